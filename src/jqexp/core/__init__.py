@@ -1,0 +1,1 @@
+"""Particles, events, jets, random streams, errors and the plugin registry."""

@@ -1,0 +1,16 @@
+"""The error that a user can fix, and help in wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A bad config or input file. The message names the file, the place and the cause."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Name the near miss among `known`, or else list them."""
+    choices = sorted(known)
+    if near := get_close_matches(name, choices, n=1):
+        return f"did you mean '{near[0]}'?"
+    return f"choose from: {', '.join(choices) or '(none)'}"

@@ -1,0 +1,1 @@
+"""What studies return: plain records that know nothing of computing or drawing."""

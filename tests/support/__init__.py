@@ -1,0 +1,1 @@
+"""Toy inputs and outside references, shared by tests and benchmarks."""

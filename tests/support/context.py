@@ -1,0 +1,34 @@
+"""A study's context that holds its jets in memory and computes on the spot."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from jqexp.core.streams import key, mix
+from jqexp.reconstruction.clustering import JetDefinition
+
+
+@dataclass
+class MemoryContext:
+    """`stored` maps (sample, view) to jets."""
+
+    stored: dict
+    seed: int = 1
+    definition: JetDefinition = field(default_factory=JetDefinition)
+
+    def jets(self, sample, view, pt):
+        jets = self.stored[sample, view]
+        return jets.select((jets.anchor_pt >= pt[0]) & (jets.anchor_pt < pt[1])) if pt else jets
+
+    def share(self, value):
+        return value
+
+    def map(self, function, calls, title):
+        return [function(*call) for call in calls]
+
+
+def from_sample(jets, *name, per_event=1):
+    """The jets with ids of their own, as if read from a file called `name`."""
+    rows = np.arange(len(jets))
+    events = mix(rows // per_event, key(*name))
+    return replace(jets, id=mix(rows, key(*name, "jet")), event=events, group=events)

@@ -1,0 +1,45 @@
+// FastJet and fjcontrib behind a C interface. Particles are rows of (px, py, pz, E).
+#include <vector>
+
+#include "fastjet/Selector.hh"
+#include "fastjet/contrib/ConstituentSubtractor.hh"
+#include "fastjet/tools/GridMedianBackgroundEstimator.hh"
+
+using namespace fastjet;
+
+static std::vector<PseudoJet> unpack(const double* rows, int count) {
+  std::vector<PseudoJet> particles;
+  for (int i = 0; i < count; ++i) {
+    particles.emplace_back(rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]);
+    particles.back().set_user_index(i);
+  }
+  return particles;
+}
+
+// Rows of (pT, y, phi, mass) at each survivor's original place.
+static void report(const std::vector<PseudoJet>& survivors, double* out) {
+  for (const PseudoJet& p : survivors) {
+    double* row = out + 4 * p.user_index();
+    row[0] = p.pt(), row[1] = p.rap(), row[2] = p.phi_std(), row[3] = p.m();
+  }
+}
+
+extern "C" {
+
+// settings: max_eta, grid size, ghost area, max pT, max distance, alpha
+void constituent(const double* rows, int count, const double* settings, double* out) {
+  std::vector<PseudoJet> particles = unpack(rows, count);
+  GridMedianBackgroundEstimator rho(settings[0], settings[1]);
+  rho.set_particles(particles);
+  Selector soft = SelectorPtMax(settings[3]);
+  contrib::ConstituentSubtractor subtractor;
+  subtractor.set_max_eta(settings[0]);
+  subtractor.set_ghost_area(settings[2]);
+  subtractor.set_particle_selector(&soft);
+  subtractor.set_max_distance(settings[4]);
+  subtractor.set_alpha(settings[5]);
+  subtractor.set_background_estimator(&rho);
+  subtractor.initialize();
+  report(subtractor.subtract_event(particles), out);
+}
+}
