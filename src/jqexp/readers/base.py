@@ -1,0 +1,55 @@
+"""What every reader does."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+import awkward as ak
+
+from jqexp.core.arrays import Array, Floats
+from jqexp.core.plugins import Plugin
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a file holds. A `note` is shown on every figure made from the file."""
+
+    entries: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A range of a file's events.
+
+    `collections` maps `truth`, `detector` or both to events x particles x {pt, eta, phi, mass, ...}.
+    Entries that agree in all `ids` are the same collision.
+    """
+
+    collections: dict[str, ak.Array]
+    weight: Floats
+    scalars: dict[str, Array] = field(default_factory=dict)
+    ids: list[Array] = field(default_factory=list)
+
+
+class Reader(Plugin):
+    """Knows one layout of input file."""
+
+    kind: ClassVar[str] = "reader"
+
+    @abstractmethod
+    def collection_fields(self) -> dict[str, set[str]]:
+        """The particle fields of each collection that is read."""
+
+    @abstractmethod
+    def scalar_names(self) -> set[str]:
+        """The names of the event scalars that are read."""
+
+    @abstractmethod
+    def scan(self, path: Path) -> Contents:
+        """Count the entries, and raise `InputError` unless the file is whole and has this layout."""
+
+    @abstractmethod
+    def read(self, path: Path, start: int, stop: int) -> Entries:
+        """The entries from `start` up to `stop`, with momenta in GeV."""

@@ -1,0 +1,70 @@
+"""TTrees and RNTuples behind one interface, with the checks that uproot leaves out."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import uproot
+
+from jqexp.core.errors import InputError, suggest
+
+NOTE_KEY = "jqexp_note"
+_LISTED_BRANCHES = 60
+
+
+@contextmanager
+def open_root(path: Path) -> Iterator[Any]:
+    """The top directory of a whole ROOT file. A failure to read it becomes an `InputError`."""
+    try:
+        size = path.stat().st_size
+        if size == 0:
+            raise InputError(f"{path}: the file is empty")
+        with uproot.open(path, array_cache=None) as directory:
+            if size < directory.file.fEND:
+                raise InputError(f"{path}: the file is truncated, {size} of {directory.file.fEND} bytes")
+            yield directory
+    except (InputError, MemoryError):
+        raise
+    # Damaged bytes surface as whatever uproot or a decompressor happens to raise.
+    except Exception as cause:
+        reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
+        raise InputError(f"{path}: not a ROOT file, or damaged or truncated ({reason})") from cause
+
+
+@dataclass(frozen=True)
+class Table:
+    """A TTree or an RNTuple."""
+
+    source: Any
+    place: str
+
+    @classmethod
+    def of(cls, directory: Any, name: str, path: Path) -> "Table":
+        classes = directory.classnames(cycle=False)
+        tables = [key for key, kind in classes.items() if kind.endswith(("TTree", "TNtuple", "RNTuple"))]
+        if name.strip("/") not in tables:
+            raise InputError(f"{path}: no tree '{name}'; the file has: {', '.join(tables) or 'no trees'}")
+        return cls(directory[name], f"{path}, tree '{name}'")
+
+    def __len__(self) -> int:
+        return int(self.source.num_entries)
+
+    def require(self, branches: Collection[str]) -> None:
+        present = self.source.keys()
+        known = set(present) | {name.rpartition("/")[2] for name in present}
+        for branch in sorted(set(branches) - known):
+            hint = suggest(branch, known)
+            listed = ", ".join(present[:_LISTED_BRANCHES]) + (", ..." * (len(present) > _LISTED_BRANCHES))
+            near = f"; {hint}" if hint.endswith("?") else "."
+            raise InputError(f"{self.place}: no branch '{branch}'{near} Present: {listed}")
+
+    def column(self, branch: str, start: int, stop: int, depth: int) -> ak.Array:
+        """A branch that holds a number (`depth` 1) or a list of numbers (2) in each entry."""
+        values = self.source[branch].array(entry_start=start, entry_stop=stop)
+        if values.ndim != depth or values.fields:
+            wanted = "one number" if depth == 1 else "a list of numbers"
+            raise InputError(f"{self.place}: branch '{branch}' must hold {wanted} per event")
+        return ak.from_regular(values) if depth == 2 else values
