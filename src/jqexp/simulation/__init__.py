@@ -1,0 +1,1 @@
+"""Detector effects, backgrounds, and generated samples."""

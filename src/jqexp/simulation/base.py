@@ -1,0 +1,34 @@
+"""What every step does."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from jqexp.core.events import Events
+from jqexp.core.plugins import Plugin
+from jqexp.core.streams import key, streams
+
+
+@dataclass(frozen=True)
+class StepContext:
+    """Where a step stands in an analysis."""
+
+    seed: int
+    sample: str
+    step: str
+
+    def streams(self, events: Events) -> Iterator[np.random.Generator]:
+        """A generator for each event, the same whatever the chunk, the worker or the step's parameters."""
+        return streams(events.id, key(self.seed, self.sample, self.step))
+
+
+class Step(Plugin):
+    """Changes the `detector` particles of events. It keeps every event, its weight and its truth."""
+
+    kind: ClassVar[str] = "step"
+
+    @abstractmethod
+    def __call__(self, events: Events, context: StepContext) -> Events: ...
