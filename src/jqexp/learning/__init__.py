@@ -1,0 +1,1 @@
+"""Classifiers and their training. Only the modules under `networks` import TensorFlow."""

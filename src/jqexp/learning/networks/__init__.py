@@ -1,0 +1,8 @@
+"""Keras models and their training loop. Importing this package starts TensorFlow, which takes seconds."""
+
+import os
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Workers share a GPU, so none may reserve all of its memory.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

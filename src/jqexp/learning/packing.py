@@ -1,0 +1,48 @@
+"""Particles as network inputs, in packed batches: flat rows with the index of their jet, and no padding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from jqexp.core.arrays import Array, Floats, Ints, ratio
+from jqexp.core.jets import Jets
+from jqexp.core.particles import positions
+
+# Keeps log(dR) finite and smooth for a particle on the axis.
+_CORE = 0.005
+_JETS_AT_ONCE = 2000
+
+
+def momentum_fractions(jets: Jets) -> Floats:
+    """z = pT / sum(pT), which adds up under a collinear split."""
+    return ratio(jets.particles.pt, jets.particles.sum(jets.particles.pt)[jets.particles.row])
+
+
+def angular_features(jets: Jets) -> list[Floats]:
+    return [jets.dy, jets.dphi, jets.dr, np.log(jets.dr + _CORE)]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Features and momentum fraction of each particle, with jet i at `offsets[i]:offsets[i + 1]`."""
+
+    features: Floats
+    z: Floats
+    offsets: Ints
+
+    @classmethod
+    def of(cls, jets: Jets, features: Callable[[Jets], list[Floats]]) -> "Packed":
+        # In pieces, so that intermediate arrays stay small beside the result.
+        tables, fractions = [], []
+        for rows in np.array_split(np.arange(len(jets)), len(jets) // _JETS_AT_ONCE + 1):
+            piece = jets.take(rows)
+            tables.append(np.stack(features(piece), axis=1, dtype=np.float32))
+            fractions.append(momentum_fractions(piece).astype(np.float32))
+        return cls(np.concatenate(tables), np.concatenate(fractions), jets.particles.offsets)
+
+    def batch(self, rows: Ints) -> tuple[Array, ...]:
+        """Features, z and jet index of these jets' particles, and each jet's particle count."""
+        index, counts = positions(self.offsets, rows), self.offsets[rows + 1] - self.offsets[rows]
+        jet = np.repeat(np.arange(len(rows), dtype=np.int32), counts)
+        return self.features.take(index, axis=0), self.z[index], jet, counts.astype(np.float32)
