@@ -1,0 +1,1 @@
+"""Loading, patching and validating a config. No other package knows YAML."""

@@ -1,0 +1,86 @@
+"""From a YAML file and `--set` options to a validated config, or to a message that names the line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from jqexp.config.document import Document, Place
+from jqexp.config.model import Config
+from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
+from jqexp.core.errors import InputError
+
+Overrides = Mapping[str, Any] | Sequence[str]
+_SHOWN_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a config came from."""
+
+    document: Document
+    overrides: dict[str, Any]
+
+    def error(self, place: Place, message: str) -> InputError:
+        path, where = ".".join(place), self.document.where(place)
+        if any(f"{path}.".startswith(f"{changed}.") for changed in self.overrides):
+            where = f"{self.document.origin}, --set"
+        elif place[:1] == ("studies",) and place[:3] not in self.document.lines:
+            inherited = ("defaults", *place[2:])
+            if inherited[:2] in self.document.lines and place[2:]:
+                where = self.document.where(inherited)
+        return InputError(": ".join(filter(None, [where, path, message])))
+
+
+def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
+    """The config with `like:` and `defaults:` resolved, and `data_dir` made absolute."""
+    source = Source(Document.read(path), _parse(overrides))
+    if not isinstance(source.document.data, dict):
+        raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
+    try:
+        config = Config.model_validate(_resolve(source.document.data, source.overrides))
+    except ValidationError as failure:
+        raise InputError(_explain(failure, source)) from None
+    folder = (path.parent / Path(config.data_dir).expanduser()).resolve()
+    return config.with_acceptances().model_copy(update={"data_dir": str(folder)}), source
+
+
+def _parse(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return dict(overrides)
+    parsed: dict[str, Any] = {}
+    for override in overrides:
+        path, equals, value = override.partition("=")
+        if not equals or not path.strip():
+            raise InputError(f"--set {override}: write PATH=VALUE, such as jets.radius=0.2")
+        parsed[path.strip()] = Document.parse(value, f"--set {path}").data
+    return parsed
+
+
+def _resolve(data: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    for path, value in overrides.items():
+        data = set_path(data, path, value)
+    data = {key: value for key, value in data.items() if value is not None}
+    for section in SECTIONS:
+        if isinstance(data.get(section), dict):
+            data[section] = resolve_likes(data[section], section)
+    if isinstance(data.get("studies"), dict) and isinstance(data.get("defaults"), dict):
+        data["studies"] = apply_defaults(data["studies"], data["defaults"])
+    return data
+
+
+def _explain(failure: ValidationError, source: Source) -> str:
+    """The first few errors. One that `like:` or `defaults:` spread to several entries is told once."""
+    told: dict[tuple[Place, str], str] = {}
+    for error in failure.errors():
+        place, message = tuple(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+        if error["type"] == "missing":
+            message = "this key is required"
+        elif error["type"] in ("model_type", "dict_type"):
+            message = "expected a mapping of keys to values"
+        elif error["type"] not in ("invalid", "value_error"):
+            message = f"{message[0].lower()}{message[1:]}; got {repr(error['input'])[:60]}"
+        told.setdefault((place[2:] or place, message), str(source.error(place, message)))
+    return "\n".join(list(told.values())[:_SHOWN_ERRORS])

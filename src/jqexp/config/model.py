@@ -1,0 +1,121 @@
+"""The validated config."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from jqexp.core.errors import suggest
+from jqexp.core.plugins import Acceptance, Model, OneOrMore, chosen_from, error_at
+from jqexp.readers.base import Reader
+from jqexp.readers.selection import Selection
+from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.views import View, lineage
+from jqexp.simulation.base import Step
+from jqexp.studies.base import Need, Study
+
+HALVES = ("even", "odd")
+Name = Annotated[str, Field(min_length=1, max_length=60)]
+
+
+class Sample(Model):
+    """Files, how to read them, the cuts, and the steps that act on the detector level, in order."""
+
+    files: OneOrMore[str]
+    reader: Annotated[Reader, chosen_from("reader")]
+    label: str | None = None
+    select: Selection = Selection()
+    steps: Annotated[dict[Name, Annotated[Step, chosen_from("step")]], BeforeValidator(lambda given: given or {})] = {}
+
+    @model_validator(mode="after")
+    def _cuts_are_readable(self) -> Self:
+        self.select.check_names(self.reader)
+        return self
+
+
+class Style(Model):
+    """The text on figures: a collaboration's name, a status, and the collision system."""
+
+    experiment: Literal["ALICE", "ATLAS", "CMS", "STAR", "sPHENIX"] | None = None
+    label: str = ""
+    collision: str = ""
+
+
+class Config(Model):
+    """A whole analysis. `provenance` is written into resolved configs, and ignored when one is run."""
+
+    version: Literal[1] = Field(1, alias="schema")
+    name: str = "analysis"
+    seed: int = 1
+    data_dir: str = "."
+    samples: Annotated[dict[Name, Sample], Field(min_length=1)]
+    jets: JetDefinition = JetDefinition()
+    views: Annotated[dict[Name, View], Field(min_length=1)]
+    defaults: dict[str, Any] = {}
+    studies: Annotated[dict[Name, Annotated[Study, chosen_from("study")]], Field(min_length=1)]
+    style: Style = Style()
+    provenance: dict[str, Any] = {}
+
+    def split_half(self, name: str) -> tuple[str, int | None]:
+        """The sample that a class names, and which half of it, if any."""
+        sample, _, half = name.rpartition(".")
+        return (sample, HALVES.index(half)) if name not in self.samples and half in HALVES else (name, None)
+
+    @model_validator(mode="after")
+    def _references_hold(self) -> Self:
+        for name in self.views:
+            self._check_anchors(name)
+        for name, study in self.studies.items():
+            if study.pt and study.pt[0] < self.jets.min_pt:
+                message = f"the window starts below jets.min_pt ({self.jets.min_pt:g}), where no jets are stored"
+                raise error_at(("studies", name, "pt"), message)
+            for need in study.needs():
+                self._check_need(name, need)
+        return self
+
+    def _check_anchors(self, name: str) -> None:
+        chain = [name]
+        while cone := self.views[chain[-1]].cone:
+            place = ("views", chain[-1], "cone", "around")
+            if cone.around not in self.views:
+                raise error_at(place, f"no view '{cone.around}'; {suggest(cone.around, self.views)}")
+            if cone.around in chain:
+                raise error_at(place, f"cones go in a circle: {' -> '.join([*chain, cone.around])}")
+            chain.append(cone.around)
+
+    def _check_need(self, study: str, need: Need) -> None:
+        at_sample, at_view = (("studies", study, key) for key in need.places)
+        sample, _ = self.split_half(need.sample)
+        if sample not in self.samples:
+            raise error_at(at_sample, f"no sample '{sample}'; {suggest(sample, self.samples)}")
+        if need.view not in self.views:
+            raise error_at(at_view, f"no view '{need.view}'; {suggest(need.view, self.views)}")
+        read = self.samples[sample].reader.collection_fields()
+        for name in lineage(need.view, self.views):
+            source = self.views[name].source
+            if source == "truth" and "truth" not in read:
+                message = f"view '{need.view}' uses truth particles, which sample '{sample}' does not have"
+                raise error_at(at_view, message)
+            for field in sorted((need.fields if name == need.view else set()) - (read.get(source) or read["truth"])):
+                raise error_at(at_view, f"needs the particles' {field}; name it in the reader of sample '{sample}'")
+
+    def with_acceptances(self) -> Self:
+        """With each unset `max_eta` at the jets' outer edge; a subtractor's also ends with the backgrounds."""
+        edge = round(self.jets.max_eta + self.jets.radius, 10)
+        samples = {
+            name: sample.model_copy(
+                update={"steps": {key: _covering(step, edge) for key, step in sample.steps.items()}}
+            )
+            for name, sample in self.samples.items()
+        }
+        steps = [step for sample in samples.values() for step in sample.steps.values()]
+        edge = min([edge, *(step.max_eta for step in steps if isinstance(step, Acceptance))])
+        views = {
+            name: view.model_copy(update={"subtract": _covering(view.subtract, edge)})
+            for name, view in self.views.items()
+        }
+        return self.model_copy(update={"samples": samples, "views": views})
+
+
+def _covering(plugin: Any, max_eta: float) -> Any:
+    unset = isinstance(plugin, Acceptance) and "max_eta" not in plugin.model_fields_set
+    return plugin.model_copy(update={"max_eta": max_eta}) if unset else plugin

@@ -1,0 +1,1 @@
+"""From detector level back to truth level."""

@@ -1,0 +1,113 @@
+"""The look that all figures share: style, colours, the experiment's label and the caption."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+import mplhep
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from jqexp.config.model import Config
+from jqexp.results.base import Results, StudyResult
+
+# Okabe and Ito's palette for colour-blind readers, without its yellow.
+COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+DASHES = ("-", "--", "-.", ":")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+_SIZES = {
+    "font.size": 17,
+    "axes.labelsize": 19,
+    "axes.titlesize": 15,
+    "xtick.labelsize": 16,
+    "ytick.labelsize": 16,
+    "legend.fontsize": 14,
+    "legend.frameon": False,
+    "savefig.bbox": "tight",
+    "savefig.pad_inches": 0.1,
+    "savefig.transparent": False,
+    "figure.autolayout": False,
+}
+
+
+def plain(text: str) -> str:
+    """A user's text, kept from being read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def legend(axes: Axes, entries: Iterable[tuple[Any, str]], **options: Any) -> None:
+    """With explicit entries, as matplotlib drops automatic ones whose label starts with an underscore."""
+    handles, labels = zip(*entries, strict=True)
+    axes.legend(handles, labels, **options)
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """Makes the figures of one study."""
+
+    config: Config
+    results: Results
+    study: StudyResult
+
+    def styled(self) -> AbstractContextManager[None]:
+        base = getattr(mplhep.style, self.config.style.experiment or "ROOT", mplhep.style.ROOT)
+        fonts = {"font.family": ["TeX Gyre Heros", "DejaVu Sans"]}
+        return matplotlib.style.context(["default", base, _SIZES, fonts])
+
+    def label(self, name: str) -> str:
+        """The label of a sample, or of half of one."""
+        sample, half = self.config.split_half(name)
+        return plain(self.results.samples[sample].label + (name.removeprefix(sample) if half is not None else ""))
+
+    def figure(self, heights: Sequence[float] = (1,), size: tuple[float, float] = (8, 7)) -> tuple[Figure, Any]:
+        """Panels above one another that share their x axis."""
+        figure = Figure(figsize=size)
+        FigureCanvasAgg(figure)
+        panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw={"hspace": 0.06})
+        return figure, panels
+
+    def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = ()) -> None:
+        """Put the experiment, the jet selection, these lines and the files' notes above the axes.
+
+        Above the frame they can hide no data, whatever its shape.
+        """
+        jets, style, pt = self.config.jets, self.config.style, self.study.pt
+        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (f"{jets.min_pt:g}", "")
+        selection = (
+            rf"Anti-$k_\mathrm{{T}}$, $R$ = {jets.radius:g}, $|\eta_\mathrm{{jet}}|$ < {jets.max_eta:g}, "
+            rf"{low} < $p_\mathrm{{T}}${high} GeV"
+        )
+        notes = [
+            f"{self.label(name)}: {plain(note)}"
+            for name in [*self.study.classes, *samples]
+            for note in self.results.samples[self.config.split_half(name)[0]].notes
+        ]
+        heading = ", ".join(filter(None, [style.label, style.collision]))
+        wrapped = [part for line in [*lines, *notes] for part in textwrap.wrap(line, 75, break_long_words=False)]
+        text = axes.annotate(
+            "\n".join([selection, *wrapped]),
+            (0, 1),
+            (0, 8),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            va="bottom",
+            fontsize=14,
+        )
+        above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
+        if style.experiment:
+            name = axes.annotate(style.experiment, (0, 1), (0, 4), text, weight="bold", fontsize=21, **above)
+            axes.annotate(plain(heading), (1, 0), (8, 1), name, fontsize=17, **above)
+        elif heading:
+            axes.annotate(plain(heading), (0, 1), (0, 4), text, fontsize=17, **above)

@@ -1,0 +1,36 @@
+"""Results as tables in the terminal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from jqexp.report.parts import tables
+from jqexp.results.base import Results
+
+
+def print_table(console: Console, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(*(Column(Text(name), overflow="fold") for name in header), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.print(Text(f"\n{title}", style="bold"), table)
+
+
+def print_summary(results: Results, folder: Path, console: Console) -> None:
+    samples = results.samples
+    cuts = dict.fromkeys(cut for sample in samples.values() for cut in sample.cutflow)
+    rows = [[cut, *(f"{s.cutflow[cut]:,}" if cut in s.cutflow else "" for s in samples.values())] for cut in cuts]
+    print_table(console, "Cutflow", ["", *samples], rows)
+    for name, sample in samples.items():
+        for note in sample.notes:
+            console.print(Text(f"{name}: {note}"))
+    for name, result in results.studies.items():
+        for table in tables(result):
+            print_table(console, f"{name}: {' against '.join(result.classes)}", table.header, table.rows)
+            console.print(Text(table.caption, style="dim"))
+        for remark in result.remarks:
+            console.print(Text(remark, style="yellow"))
+    console.print(Text(f"\nResults and figures are in {folder}"), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Named questions over samples and views."""

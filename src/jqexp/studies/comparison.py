@@ -1,0 +1,103 @@
+"""Two classes of jets, balanced and split into folds: the ground that classifying studies share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from jqexp.core.arrays import Floats
+from jqexp.core.errors import InputError
+from jqexp.core.jets import Jets
+from jqexp.core.streams import SLICES, slice_of
+from jqexp.learning.base import Classifier
+from jqexp.learning.folds import Folds, fit_fold
+from jqexp.observables.base import Observable
+from jqexp.results.roc import Kinematics
+from jqexp.statistics.balancing import balance, spectrum_basis
+from jqexp.statistics.bootstrap import Bootstrap, effective_size, estimate
+from jqexp.statistics.logistic import held_out_log_odds
+from jqexp.statistics.performance import Performance, measure
+from jqexp.statistics.roc import Ranking
+from jqexp.studies.base import Context, Names, Study
+
+
+class ClassifyingStudy(Study):
+    """A study that tells two classes apart. The first class is the positive one."""
+
+    classes: Annotated[Names, Field(min_length=2, max_length=2)]
+    balance: list[Literal["pt", "eta"]] = ["pt", "eta"]
+    folds: Annotated[int, Field(ge=2, le=SLICES)] = 5
+
+    def check(self, context: Context) -> None:
+        for need in self.needs():
+            jets = context.jets(need.sample, need.view, self.pt)
+            if (np.bincount(slice_of(jets.group, context.seed), jets.weight, SLICES) <= 0).any():
+                raise InputError(
+                    f"sample '{need.sample}' has only {len(jets)} jets in view '{need.view}' and the pT "
+                    f"window: too few to fill {SLICES} slices of events for cross-validation"
+                )
+
+    def compare(self, context: Context, view: str) -> "Comparison":
+        positive, negative = (context.jets(sample, view, self.pt) for sample in self.classes)
+        jets = Jets.concatenate([positive, negative])
+        labels = np.arange(len(jets)) < len(positive)
+        weights = balance(jets.weight, labels, [_kinematics(jets)[name] for name in sorted({*self.balance})])
+        folds = Folds(labels, weights, slice_of(jets.group, context.seed), self.folds, context.seed)
+        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context)
+
+
+def _kinematics(jets: Jets) -> dict[str, Floats]:
+    return {"pt": np.log(jets.anchor_pt), "eta": jets.eta}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The jets of both classes in one view, the positive class first."""
+
+    view: str
+    classes: list[str]
+    jets: Jets
+    folds: Folds
+    bootstrap: Bootstrap
+    context: Context
+
+    def counts(self) -> dict[str, int]:
+        return {name: len(weights) for name, weights in self._class_weights().items()}
+
+    def effective_counts(self) -> dict[str, float]:
+        return {name: effective_size(weights) for name, weights in self._class_weights().items()}
+
+    def _class_weights(self) -> dict[str, Floats]:
+        weights, labels = self.folds.weights, self.folds.labels
+        return {self.classes[0]: weights[labels], self.classes[1]: weights[~labels]}
+
+    @cached_property
+    def _shared_jets(self) -> Any:
+        return self.context.share(self.jets)
+
+    def scores(self, classifier: Classifier | Observable) -> Floats:
+        """Each jet's held-out score. An observable is its own score, with the sign that suits it."""
+        if isinstance(classifier, Observable):
+            values = classifier(self.jets)
+            return values if Ranking(values, self.folds.labels).auc(self.folds.weights) >= 0.5 else -values
+        calls = [(classifier, self._shared_jets, self.folds, fold) for fold in range(self.folds.count)]
+        scores = np.empty(len(self.jets))
+        for fold, fit in enumerate(self.context.map(fit_fold, calls, f"{classifier.title()} on {self.view}")):
+            scores[self.folds.held_out(fold)] = fit.scores
+        return scores
+
+    def performance(self, scores: Floats) -> Performance:
+        folds = self.folds
+        return measure(scores, folds.labels, folds.weights, self.jets.group, folds.fold, self.bootstrap)
+
+    def kinematics(self) -> Kinematics:
+        """How well pT and eta alone tell the classes apart: one score, under both sets of weights."""
+        basis, labels = spectrum_basis(list(_kinematics(self.jets).values())), self.folds.labels
+        ranking = Ranking(held_out_log_odds(basis, labels, self.jets.weight, self.folds.fold, ridge=3.0), labels)
+        unbalanced, balanced = (
+            estimate(np.array([ranking.auc(drawn) for drawn in self.bootstrap.weights(weights, self.jets.group)]))
+            for weights in (self.jets.weight, self.folds.weights)
+        )
+        return Kinematics(view=self.view, unbalanced=unbalanced, balanced=balanced)

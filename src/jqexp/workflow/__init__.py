@@ -1,0 +1,1 @@
+"""Planning, caching and running an analysis."""

@@ -1,0 +1,60 @@
+"""Generated samples, written as an analyst's files would be, with a config beside them."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import awkward as ak
+import loky
+import numpy as np
+import uproot
+from rich.console import Console
+
+from jqexp.core.streams import key
+from jqexp.readers.root import NOTE_KEY
+from jqexp.simulation.pythia import generate
+from jqexp.simulation.quenching import toy_quench
+from jqexp.workflow.output import OutputFolder
+from jqexp.workflow.workers import Job, Workers
+
+CONFIG = "demo.yaml"
+_FILE_EVENTS = 2000
+
+
+def write_demo(out: Path, events: int, strength: float, workers: int | None) -> Path:
+    """Write three independent samples into `out/data`, and return the path of their config."""
+    folder = OutputFolder(out.resolve(), manifest=".jqexp-demo.json")
+    quenching = {"toy_pbpb": strength, "pythia_vac": None, "pythia_pp": None}
+    sizes = np.diff([*range(0, events, _FILE_EVENTS), events]).tolist()
+    planned = {
+        f"data/{sample}_{number:02}.root": (size, quenched)
+        for sample, quenched in quenching.items()
+        for number, size in enumerate(sizes)
+    }
+    folder.refuse_foreign([CONFIG, *planned])
+    with folder.staging() as staged:
+        (staged / "data").mkdir()
+        jobs = [Job(write_sample, (staged / name, *recipe), recipe[0]) for name, recipe in planned.items()]
+        Workers(workers or loky.cpu_count(), Console(stderr=True)).run(jobs, "PYTHIA 8 events")
+        (staged / CONFIG).write_bytes(files(__package__).joinpath(CONFIG).read_bytes())
+    return out / CONFIG
+
+
+def write_sample(path: Path, count: int, strength: float | None) -> None:
+    """A TTree of events, toy-quenched unless `strength` is None. The file's name seeds the generator."""
+    seed = key(path.name) % 900_000_000 + 1
+    particles = generate(count, seed)
+    if strength is not None:
+        particles = toy_quench(particles, strength, np.random.default_rng(seed))
+    types = {"pt": "f4", "eta": "f4", "phi": "f4", "mass": "f4", "pid": "i4", "charge": "i1"}
+    columns = ak.zip({name: getattr(particles, name).astype(dtype) for name, dtype in types.items()})
+    branches = {"particles": ak.unflatten(columns, particles.counts), "weight": ak.Array(np.ones(count))}
+    with uproot.recreate(path) as file:
+        tree = file.mktree(
+            "events",
+            {name: values.type.content for name, values in branches.items()},
+            counter_name=lambda _: "n",
+            field_name=lambda _, inner: inner,
+        )
+        tree.extend(branches)
+        if strength is not None:
+            file[NOTE_KEY] = f"toy quenching, strength {strength:g}"

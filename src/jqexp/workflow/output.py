@@ -1,0 +1,68 @@
+"""An output folder in which jqexp touches only what it wrote itself."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from jqexp.core.errors import InputError
+from jqexp.workflow.cache import writing
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """`manifest` names the file that lists, with their hashes, the files written so far."""
+
+    path: Path
+    manifest: str = ".jqexp-results.json"
+
+    def refuse_foreign(self, names: Iterable[str]) -> None:
+        """Raise if one of these names is taken by something that jqexp did not write."""
+        own = self._written()
+        for name in names:
+            target = self.path / name
+            in_the_way = [folder for folder in target.parents if folder.exists() and not folder.is_dir()]
+            if in_the_way or (target.exists() and name not in own):
+                taken = in_the_way[0] if in_the_way else target
+                raise InputError(f"{taken}: jqexp did not write this file; move it, or choose another --out")
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """An empty folder whose files replace the earlier ones once all of them are written."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".jqexp-staging-", dir=self.path) as folder:
+            yield Path(folder)
+            self._publish(Path(folder))
+
+    def _publish(self, staged: Path) -> None:
+        new = {path.relative_to(staged).as_posix(): _hash(path) for path in staged.rglob("*") if path.is_file()}
+        self.refuse_foreign(new)
+        old = self._written()
+        self._record(old | new)
+        for name in new:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).replace(self.path / name)
+        # A figure of a study that is gone would pass for a result of this run. An edited one is the user's.
+        for name in old.keys() - new.keys():
+            stale = self.path / name
+            if stale.is_file() and _hash(stale) == old[name]:
+                stale.unlink()
+                if not any(stale.parent.iterdir()):
+                    stale.parent.rmdir()
+        self._record(new)
+
+    def _written(self) -> dict[str, str]:
+        path = self.path / self.manifest
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+
+    def _record(self, files: dict[str, str]) -> None:
+        with writing(self.path / self.manifest) as temporary:
+            temporary.write_text(json.dumps(files, indent=1, sort_keys=True))
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
