@@ -10,14 +10,13 @@ def main():
     import numpy as np
     from energyflow.archs import PFN as EnergyFlowPFN
 
-    from jqexp.learning.packing import Packed
     from jqexp.learning.particle_classifiers import PFN
 
     jets = pythia_jets(6000)
     labels = (np.arange(len(jets)) % 2).astype(np.float32)
 
     classifier = PFN(phi=PHI, f=F)
-    packed = Packed.of(jets, classifier.features)
+    packed = classifier.prepare(jets)
     train, _ = classifier.network(packed).trainer(1e-3, memory=10)
 
     def our_epoch():

@@ -1,6 +1,7 @@
 """A study's context that holds its jets in memory and computes on the spot."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,17 +15,24 @@ class MemoryContext:
 
     stored: dict
     seed: int = 1
+    folder: Path | None = None
     definition: JetDefinition = field(default_factory=JetDefinition)
 
     def jets(self, sample, view, pt):
         jets = self.stored[sample, view]
-        return jets.select((jets.anchor_pt >= pt[0]) & (jets.anchor_pt < pt[1])) if pt else jets
+        return jets.select(jets.within(pt))
 
     def share(self, value):
         return value
 
     def map(self, function, calls, title):
         return [function(*call) for call in calls]
+
+    def keep(self, folder, name, suffix, write):
+        path = "_".join(name) + suffix
+        if self.folder:
+            write(self.folder / path)
+        return path
 
 
 def from_sample(jets, *name, per_event=1):

@@ -10,8 +10,8 @@ from jqexp.core.particles import Particles
 class Events:
     """Events with their particles at truth and at detector level.
 
-    `id` is unique to a file's entry. Entries of one `group` are the same collision, and so share a fold
-    and a bootstrap draw. `truth` has empty rows for a sample without truth.
+    `id` is unique to a file's entry. Entries of one `group` share a fold and a bootstrap draw: they are the
+    same collision, or were embedded into the same one. `truth` has empty rows for a sample without truth.
     """
 
     id: Ids

@@ -1,7 +1,7 @@
 """Jets with their constituents."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,7 +35,8 @@ class Jets:
     """One entry per jet. A cone has the `id` and the axis (`eta`, `rapidity`, `phi`) of its anchor.
 
     `pt` is what the view measures. A study's window applies to `anchor_pt`, which is the anchor's pT for
-    a cone and equals `pt` for a clustered jet. `event`, `group` and `weight` are those of the jet's event.
+    a cone and equals `pt` for a clustered jet. `event`, `group` and `weight` are those of
+    the jet's event, and `rho` is the density that was subtracted from it, or 0.
     """
 
     particles: Particles
@@ -48,26 +49,34 @@ class Jets:
     eta: Floats
     rapidity: Floats
     phi: Floats
+    radius: Floats
+    rho: Floats
 
     @classmethod
-    def of(cls, particles: Particles) -> "Jets":
+    def of(cls, particles: Particles, radius: float = 0.4) -> "Jets":
         """Each row of particles as an unweighted jet in an event of its own."""
         total, ids = Momenta.of(particles), np.arange(len(particles), dtype=np.uint64)
         return cls(
             particles,
-            ids,
-            ids,
-            ids,
-            np.ones(len(ids)),
-            total.pt,
-            total.pt,
-            total.eta,
-            total.rapidity,
-            total.phi,
+            id=ids,
+            event=ids,
+            group=ids,
+            weight=np.ones(len(ids)),
+            pt=total.pt,
+            anchor_pt=total.pt,
+            eta=total.eta,
+            rapidity=total.rapidity,
+            phi=total.phi,
+            radius=np.full(len(ids), radius),
+            rho=np.zeros(len(ids)),
         )
 
     def columns(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without cached properties, so that equal values pickle and hash equally."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __len__(self) -> int:
         return len(self.id)
@@ -77,6 +86,20 @@ class Jets:
 
     def select(self, keep: Mask) -> "Jets":
         return self.take(np.flatnonzero(keep))
+
+    def within(self, pt: tuple[float, float] | None) -> Mask:
+        """Whether low <= anchor pT < high."""
+        low, high = pt or (-np.inf, np.inf)
+        return (self.anchor_pt >= low) & (self.anchor_pt < high)
+
+    def pieces(self, size: int) -> Iterator["Jets"]:
+        """The jets in order, at most `size` at a time."""
+        for start in range(0, max(len(self), 1), size):
+            yield self.take(np.arange(start, min(start + size, len(self))))
+
+    def above(self, min_constituent_pt: float) -> "Jets":
+        """The same jets, with their pT and axes, but without their softer constituents."""
+        return replace(self, particles=self.particles.select(self.particles.pt > min_constituent_pt))
 
     @staticmethod
     def concatenate(parts: Sequence["Jets"]) -> "Jets":

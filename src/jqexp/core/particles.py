@@ -63,6 +63,10 @@ class Particles:
     def columns(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without cached properties, so that equal values pickle and hash equally."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -1,10 +1,21 @@
 """Validated parameter sets, and the registry that finds a plugin by its `type:`."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from jqexp.core.errors import suggest
@@ -77,7 +88,7 @@ def registered(kind: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=f"jqexp.{kind}")}
 
 
-def make_plugin(given: Any, *kinds: str) -> Any:
+def make_plugin(given: Any, *kinds: str, context: Any = None) -> Any:
     """The plugin that a bare name or a mapping with `type:` describes."""
     if isinstance(given, Plugin):
         return given
@@ -88,9 +99,48 @@ def make_plugin(given: Any, *kinds: str) -> Any:
     name = str(settings["type"])
     if name not in known:
         raise error_at((), f"unknown {kinds[0]} '{name}'; {suggest(name, known)}")
-    return known[name].load().model_validate(settings)
+    return known[name].load().model_validate(settings, context=context)
 
 
 def chosen_from(*kinds: str) -> BeforeValidator:
     """Annotates a field whose value is a plugin of one of these kinds."""
-    return BeforeValidator(lambda given: make_plugin(given, *kinds))
+    return BeforeValidator(lambda given, info: make_plugin(given, *kinds, context=info.context))
+
+
+def _beside_config(path: str, info: ValidationInfo) -> str:
+    return str((Path(info.context or ".") / Path(path).expanduser()).resolve())
+
+
+ConfigPath = Annotated[str, AfterValidator(_beside_config)]
+"""A path relative to the config's folder, which validation is given as its context."""
+
+
+def rebuilt(value: Any, change: Callable[[Model], Model]) -> Any:
+    """`value` with `change` applied to every model within it, innermost first."""
+    if isinstance(value, Model):
+        inner = {name: rebuilt(item, change) for name, item in value}
+        return change(
+            value.model_copy(update={name: item for name, item in inner.items() if item != getattr(value, name)})
+        )
+    if isinstance(value, dict):
+        return {key: rebuilt(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [rebuilt(item, change) for item in value]
+    return value
+
+
+def parts_of(value: Any, kind: type[Item]) -> list[Item]:
+    """Every model of one class within `value`."""
+    found: list[Model] = []
+
+    def note(model: Model) -> Model:
+        found.append(model)
+        return model
+
+    rebuilt(value, note)
+    return [model for model in found if isinstance(model, kind)]
+
+
+def fields_of(value: Any) -> set[str]:
+    """The optional particle fields that the plugins within `value` need."""
+    return {field for plugin in parts_of(value, Plugin) for field in plugin.particle_fields()}

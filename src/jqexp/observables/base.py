@@ -1,20 +1,114 @@
 """What every observable does."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator
 
 from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import Plugin
+from jqexp.core.particles import Particles
+from jqexp.core.plugins import Plugin, chosen_from
+
+UNTAGGED = -1.0
+"""The value of a groomed observable for a jet in which no splitting passed."""
 
 
 class Observable(Plugin):
-    """A number for each jet. `symbol` is its name in LaTeX, for axes."""
+    """A number for each jet."""
 
     kind: ClassVar[str] = "observable"
-    symbol: ClassVar[str] = "x"
+    latex: ClassVar[str] = "x"
     unit: ClassVar[str] = ""
+    groomed: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, jets: Jets) -> Floats:
         """Finite values, also for jets without constituents."""
+
+    def columns(self) -> list[str]:
+        return [self.title()]
+
+    def symbols(self) -> list[str]:
+        """Each column's name in LaTeX."""
+        return [self.latex]
+
+    def is_product(self) -> bool:
+        """Whether the values are positive and span decades, and so are best drawn by their logarithm."""
+        return False
+
+    def conditioned(self, values: Floats) -> Floats:
+        """The values on a scale that suits a network or a product."""
+        return values
+
+
+class Basis(Observable):
+    """Many numbers for each jet: calling it gives jets x columns. Column names are Python identifiers."""
+
+    floor: ClassVar[float]
+    """Added before a logarithm is taken, since the values can be zero."""
+
+    @abstractmethod
+    def only(self, columns: Sequence[str], jets: Jets) -> Floats:
+        """Just these columns."""
+
+    def __call__(self, jets: Jets) -> Floats:
+        return self.only(self.columns(), jets)
+
+    def conditioned(self, values: Floats) -> Floats:
+        return np.log(values + self.floor)
+
+    def frame(self, jets: Any) -> pd.DataFrame:
+        """The basis of awkward jets x particles x {pt, eta, phi[, mass]}."""
+        return pd.DataFrame(self(Jets.of(Particles.from_awkward(jets))), columns=self.columns())
+
+
+class Correlator(Plugin):
+    """Many weighted entries for each jet, so it has a spectrum but no value."""
+
+    kind: ClassVar[str] = "correlator"
+    latex: ClassVar[str] = "x"
+
+    @abstractmethod
+    def histograms(self, jets: Jets, edges: Floats) -> Floats:
+        """Each jet's summed weight in each bin."""
+
+
+class CorrelatorBins(Observable):
+    """A correlator's histogram of each jet, as columns."""
+
+    type: str = "correlator_bins"
+    correlator: Correlator
+    edges: list[float]
+
+    def __call__(self, jets: Jets) -> Floats:
+        return self.correlator.histograms(jets, np.array(self.edges))
+
+    def columns(self) -> list[str]:
+        return [f"{self.correlator.type}_{index}" for index in range(len(self.edges) - 1)]
+
+
+def _single(plugin: Plugin) -> Plugin:
+    if isinstance(plugin, Basis):
+        raise ValueError(f"'{plugin.type}' is a whole basis; name one observable, such as 'tau' or 'single_efp'")
+    return plugin
+
+
+NotBasis = AfterValidator(_single)
+AnyObservable = Annotated[Observable, chosen_from("observable")]
+SingleObservable = Annotated[AnyObservable, NotBasis]
+
+
+def table(observables: Sequence[Observable], jets: Jets) -> Floats:
+    """Jets x the columns of all these observables."""
+    return np.column_stack([observable(jets) for observable in observables])
+
+
+def conditioned(observables: Sequence[Observable], values: Floats) -> Floats:
+    """`table`'s result, each observable's columns on the scale that suits it."""
+    ends = np.cumsum([len(observable.columns()) for observable in observables])[:-1]
+    blocks = zip(observables, np.split(values, ends, axis=1), strict=True)
+    return np.hstack([observable.conditioned(block) for observable, block in blocks])

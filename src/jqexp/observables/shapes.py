@@ -1,19 +1,21 @@
 """Jet shapes, with z = pT / jet pT and dR measured from the jet axis in rapidity and azimuth."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from jqexp.core.arrays import Floats, ratio
-from jqexp.core.jets import Jets
+from jqexp.core.jets import Jets, Momenta
 from jqexp.observables.base import Observable
+from jqexp.reconstruction.clustering import cluster
 
 
 class Girth(Observable):
     """sum(z dR), not divided by R."""
 
     type: Literal["girth"] = "girth"
-    symbol: ClassVar[str] = "g"
+    latex: ClassVar[str] = "g"
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.sum(jets.z * jets.dr)
@@ -23,7 +25,7 @@ class Thrust(Observable):
     """sum(z dR^2), not divided by R."""
 
     type: Literal["thrust"] = "thrust"
-    symbol: ClassVar[str] = r"\lambda_2"
+    latex: ClassVar[str] = r"\mathrm{thrust}"
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.sum(jets.z * jets.dr**2)
@@ -33,7 +35,7 @@ class Multiplicity(Observable):
     """The number of constituents."""
 
     type: Literal["multiplicity"] = "multiplicity"
-    symbol: ClassVar[str] = r"n_\mathrm{const}"
+    latex: ClassVar[str] = r"n_\mathrm{const}"
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.counts.astype(np.float64)
@@ -43,7 +45,7 @@ class Mass(Observable):
     """The invariant mass of the constituents, in GeV."""
 
     type: Literal["mass"] = "mass"
-    symbol: ClassVar[str] = r"m_\mathrm{jet}"
+    latex: ClassVar[str] = r"m_\mathrm{jet}"
     unit: ClassVar[str] = "GeV"
 
     def __call__(self, jets: Jets) -> Floats:
@@ -54,8 +56,75 @@ class Ptd(Observable):
     """sqrt(sum(pT^2)) / sum(pT)."""
 
     type: Literal["ptd"] = "ptd"
-    symbol: ClassVar[str] = r"p_\mathrm{T}D"
+    latex: ClassVar[str] = r"p_\mathrm{T}D"
 
     def __call__(self, jets: Jets) -> Floats:
         particles = jets.particles
         return ratio(np.sqrt(particles.sum(particles.pt**2)), particles.sum(particles.pt))
+
+
+class Angularity(Observable):
+    """sum(z^kappa (dR / R)^alpha), of arXiv:1408.3122. It is IRC safe for kappa = 1."""
+
+    type: Literal["angularity"] = "angularity"
+    alpha: NonNegativeFloat = 1.0
+    kappa: NonNegativeFloat = 1.0
+
+    def symbols(self) -> list[str]:
+        return [rf"\lambda_{{{self.alpha:g}}}^{{{self.kappa:g}}}"]
+
+    def __call__(self, jets: Jets) -> Floats:
+        return jets.particles.sum(jets.z**self.kappa * (jets.dr / jets.radius[jets.particles.row]) ** self.alpha)
+
+
+class JetCharge(Observable):
+    """sum(charge z^kappa)."""
+
+    type: Literal["jet_charge"] = "jet_charge"
+    kappa: NonNegativeFloat = 0.5
+
+    def symbols(self) -> list[str]:
+        return [rf"Q^{{{self.kappa:g}}}"]
+
+    def particle_fields(self) -> set[str]:
+        return {"charge"}
+
+    def __call__(self, jets: Jets) -> Floats:
+        return jets.particles.sum(jets.particles.charge * jets.z**self.kappa)
+
+
+class LeadingParticle(Observable):
+    """The z of the hardest constituent."""
+
+    type: Literal["leading_particle"] = "leading_particle"
+    latex: ClassVar[str] = r"z_\mathrm{lead}"
+
+    def __call__(self, jets: Jets) -> Floats:
+        return jets.particles.max(jets.z)
+
+
+class LeadingSubjet(Observable):
+    """The z of the hardest anti-kT subjet of `radius`."""
+
+    type: Literal["leading_subjet"] = "leading_subjet"
+    radius: Annotated[float, Field(gt=0, le=1.5)] = 0.1
+
+    def symbols(self) -> list[str]:
+        return [rf"z_{{r={self.radius:g}}}"]
+
+    def __call__(self, jets: Jets) -> Floats:
+        subjets, parent = cluster(jets.particles, self.radius, 0.0)
+        hardest = np.zeros(len(jets))
+        np.maximum.at(hardest, parent, Momenta.of(subjets).pt)
+        return ratio(hardest, jets.total.pt)
+
+
+class JetPt(Observable):
+    """The jet's pT as its view measures it, in GeV."""
+
+    type: Literal["pt"] = "pt"
+    latex: ClassVar[str] = r"p_\mathrm{T}"
+    unit: ClassVar[str] = "GeV"
+
+    def __call__(self, jets: Jets) -> Floats:
+        return jets.pt

@@ -1,0 +1,132 @@
+"""Energy flow polynomials (arXiv:1712.07124), with the hadronic measure theta = dR^beta."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
+
+from jqexp.core.arrays import Floats, ratio, wrap
+from jqexp.core.errors import InputError
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import Model
+from jqexp.observables.base import Basis, Observable
+from jqexp.observables.efp_kernel import evaluate
+from jqexp.observables.efp_program import Graph, compile_graphs
+
+MAX_DEGREE = 7
+MAX_CONSTITUENTS = 1500
+
+
+@cache
+def components(graph: Graph) -> tuple[Graph, ...]:
+    """The connected pieces of a graph, each with its vertices numbered from 0. No edges is one vertex."""
+    pieces: list[set[int]] = []
+    for edge in graph:
+        touched = [piece for piece in pieces if piece & set(edge)]
+        pieces = [piece for piece in pieces if piece not in touched] + [set(edge).union(*touched)]
+    numbered = [{vertex: number for number, vertex in enumerate(sorted(piece))} for piece in pieces]
+    return tuple(tuple((new[a], new[b]) for a, b in graph if a in new) for new in numbered) or ((),)
+
+
+def graph_name(graph: Graph) -> str:
+    """`efp_01_01_12` lists the edges; `_x_` parts the pieces of a product, and `efp_0` is the constant."""
+    return "efp_" + "_x_".join("_".join(f"{a}{b}" for a, b in piece) or "0" for piece in components(graph))
+
+
+def graph_symbol(graph: Graph) -> str:
+    def piece_symbol(piece: Graph) -> str:
+        edges = (f"{a}{b}" + (f"^{count}" if count > 1 else "") for (a, b), count in Counter(piece).items())
+        return r"\mathrm{EFP}_{" + (r"\,".join(edges) or "0") + "}"
+
+    return r"\,".join(map(piece_symbol, components(graph)))
+
+
+@cache
+def energyflow_graphs(degree: int) -> dict[str, Graph]:
+    """Every graph of at most `degree` edges by name, in EnergyFlow's order."""
+    from energyflow import EFPSet
+
+    listed = EFPSet(f"d<={max(degree, 1)}").graphs()
+    graphs = [tuple((int(a), int(b)) for a, b in graph) for graph in listed if len(graph) <= degree]
+    return {graph_name(graph): graph for graph in graphs}
+
+
+class Measure(Model):
+    """z = (pT / sum(pT))^kappa, or pT^kappa in GeV unless `normed`."""
+
+    beta: PositiveFloat = 0.5
+    kappa: float = 1.0
+    normed: bool = True
+
+    def values(self, graphs: Sequence[Graph], jets: Jets) -> Floats:
+        """Jets x graphs; only their connected pieces are summed, each once. A jet without particles gives 0."""
+        particles = jets.particles
+        if (most := particles.counts.max(initial=0)) > MAX_CONSTITUENTS:
+            raise InputError(f"EFPs take at most {MAX_CONSTITUENTS:,} constituents, but a jet has {most:,}")
+        pieces = tuple(dict.fromkeys(piece for graph in graphs for piece in components(graph)))
+        sums = np.zeros((len(jets), len(pieces)))
+        if len(jets):
+            program = compile_graphs(pieces)
+            share = ratio(particles.pt, particles.sum(particles.pt)[particles.row]) if self.normed else particles.pt
+            inputs = particles.offsets, share**self.kappa, particles.rapidity, wrap(particles.phi), self.beta
+            evaluate(program.steps, program.matrices, program.vectors, *inputs, sums)
+        rows = dict(zip(pieces, np.ascontiguousarray(sums.T), strict=True))
+        values = np.ones((len(graphs), len(jets)))
+        for value, graph in zip(values, graphs, strict=True):
+            for piece in components(graph):
+                value *= rows[piece]
+        return values.T
+
+
+class EFPs(Measure, Basis):
+    """All EFPs up to `degree`, or only the `connected` ones, which leaves out the constant too."""
+
+    type: Literal["efp"] = "efp"
+    floor: ClassVar[float] = 1e-12
+    degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)] = 4
+    connected: bool = False
+
+    def graphs(self) -> dict[str, Graph]:
+        every = energyflow_graphs(self.degree)
+        return {name: g for name, g in every.items() if not self.connected or (g and len(components(g)) == 1)}
+
+    def columns(self) -> list[str]:
+        return list(self.graphs())
+
+    def symbols(self) -> list[str]:
+        return list(map(graph_symbol, self.graphs().values()))
+
+    def only(self, columns: Sequence[str], jets: Jets) -> Floats:
+        graphs = self.graphs()
+        return self.values([graphs[column] for column in columns], jets)
+
+
+class SingleEFP(Measure, Observable):
+    """The EFP of one `graph`, a list of edges such as [[0, 1], [1, 2]]."""
+
+    type: Literal["single_efp"] = "single_efp"
+    graph: Annotated[tuple[tuple[NonNegativeInt, NonNegativeInt], ...], Field(max_length=MAX_DEGREE)] = ((0, 1),)
+
+    @field_validator("graph")
+    @classmethod
+    def _no_loops(cls, graph: Graph) -> Graph:
+        if any(a == b for a, b in graph):
+            raise ValueError("an edge must join two different vertices")
+        return graph
+
+    def symbols(self) -> list[str]:
+        return [graph_symbol(self.graph)]
+
+    def __call__(self, jets: Jets) -> Floats:
+        return self.values([self.graph], jets)[:, 0]
+
+
+def efp(
+    jets: Any, degree: int = 7, beta: float = 0.5, kappa: float = 1.0, normed: bool = True, connected: bool = False
+) -> pd.DataFrame:
+    """The EFPs of awkward jets x particles x {pt, eta, phi[, mass]}, in EnergyFlow's order, with its constant."""
+    return EFPs(degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected).frame(jets)
