@@ -4,10 +4,12 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from jqexp.core.arrays import Array, Floats, Ints, Mask
 from jqexp.core.plugins import Model, Plugin
+from jqexp.observables.base import Observable
 
 Parameters = dict[str, Array]
 Widths = Annotated[list[Annotated[int, Field(gt=0, le=4096)]], Field(min_length=1, max_length=16)]
@@ -29,12 +31,31 @@ class Classifier(Plugin):
 
     kind: ClassVar[str] = "classifier"
 
+    def inputs(self) -> list[Observable]:
+        """The observables whose table the classifier reads. With none, it is given the jets."""
+        return []
+
+    def trainings(self) -> int:
+        """How many models one `fit` trains."""
+        return 1
+
     @abstractmethod
     def fit(self, inputs: Any, lesson: Lesson) -> Parameters: ...
 
     @abstractmethod
     def score(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
-        """The log-odds of these rows."""
+        """The score of these rows."""
+
+
+class FeatureLearner(Classifier):
+    """A classifier whose score is linear in features that it has learned."""
+
+    @abstractmethod
+    def features(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
+        """Each row's log-odds in column 0, then the features."""
+
+    def score(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
+        return self.features(parameters, inputs, rows)[:, 0].astype(np.float64)
 
 
 class Schedule(Model):

@@ -1,11 +1,12 @@
 """Cross-fitting: every jet is scored by a model that saw nothing of its event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, Ints, Mask
+from jqexp.core.errors import InputError
 from jqexp.core.streams import SLICES, key
 from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.statistics.logistic import equal_classes
@@ -20,10 +21,15 @@ class Folds:
     slices: Ints
     count: int
     seed: int
+    fraction: float = 1.0
+    """The share of the training rows that is used."""
 
     @property
     def fold(self) -> Ints:
         return self.slices % self.count
+
+    def select(self, keep: Mask) -> "Folds":
+        return replace(self, labels=self.labels[keep], weights=self.weights[keep], slices=self.slices[keep])
 
     def held_out(self, fold: int) -> Ints:
         return np.flatnonzero(self.fold == fold)
@@ -32,6 +38,10 @@ class Folds:
         """Training on the other folds, less one slice for validation."""
         validation = self.slices == (fold + 1) % SLICES
         training = (self.fold != fold) & ~validation
+        if self.fraction < 1:
+            training &= np.random.default_rng(key(self.seed, "fraction")).random(len(training)) < self.fraction
+        if len(set(self.labels[training])) < 2:
+            raise InputError("too few jets are left to train on")
         weights = np.zeros(len(self.weights))
         for part in (training, validation):
             weights[part] = equal_classes(self.weights[part], self.labels[part])
@@ -41,11 +51,19 @@ class Folds:
 
 @dataclass(frozen=True)
 class FoldFit:
+    """A fold's model, its scores of the held-out rows, and its scores of some `trained_on` rows."""
+
     parameters: Parameters
     scores: Floats
+    trained_on: Ints
+    training_scores: Floats
 
 
 def fit_fold(classifier: Classifier, inputs: Any, folds: Folds, fold: int) -> FoldFit:
     """Train without one fold, and score that fold."""
-    parameters = classifier.fit(inputs, folds.lesson(fold))
-    return FoldFit(parameters, classifier.score(parameters, inputs, folds.held_out(fold)))
+    lesson, held_out = folds.lesson(fold), folds.held_out(fold)
+    parameters = classifier.fit(inputs, lesson)
+    # From the fold before, so that all folds together score each row at most once.
+    trained_on = lesson.training[folds.fold[lesson.training] == (fold - 1) % folds.count]
+    scores = classifier.score(parameters, inputs, np.concatenate([held_out, trained_on]))
+    return FoldFit(parameters, scores[: len(held_out)], trained_on, scores[len(held_out) :])

@@ -12,6 +12,8 @@ from jqexp.core.particles import positions
 # Keeps log(dR) finite and smooth for a particle on the axis.
 _CORE = 0.005
 _JETS_AT_ONCE = 2000
+# Photons, neutral and charged pions, charged and neutral kaons, protons, neutrons, electrons, muons.
+_SPECIES = ((22,), (111,), (211,), (321,), (130, 310, 311), (2212,), (2112,), (11,), (13,))
 
 
 def momentum_fractions(jets: Jets) -> Floats:
@@ -21,6 +23,11 @@ def momentum_fractions(jets: Jets) -> Floats:
 
 def angular_features(jets: Jets) -> list[Floats]:
     return [jets.dy, jets.dphi, jets.dr, np.log(jets.dr + _CORE)]
+
+
+def species_features(jets: Jets) -> list[Floats]:
+    """One indicator for each kind of particle; a kind not listed has none set."""
+    return [np.isin(np.abs(jets.particles.pid), codes).astype(np.float64) for codes in _SPECIES]
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,7 @@ class Packed:
     def of(cls, jets: Jets, features: Callable[[Jets], list[Floats]]) -> "Packed":
         # In pieces, so that intermediate arrays stay small beside the result.
         tables, fractions = [], []
-        for rows in np.array_split(np.arange(len(jets)), len(jets) // _JETS_AT_ONCE + 1):
-            piece = jets.take(rows)
+        for piece in jets.pieces(_JETS_AT_ONCE):
             tables.append(np.stack(features(piece), axis=1, dtype=np.float32))
             fractions.append(momentum_fractions(piece).astype(np.float32))
         return cls(np.concatenate(tables), np.concatenate(fractions), jets.particles.offsets)

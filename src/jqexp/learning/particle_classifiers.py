@@ -1,62 +1,74 @@
 """Classifiers that read a jet's particles."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.jets import Jets
-from jqexp.learning.base import Classifier, Lesson, Parameters, Schedule, Widths
-from jqexp.learning.packing import Packed, angular_features, momentum_fractions
+from jqexp.learning.base import Widths
+from jqexp.learning.network_classifier import NetworkClassifier
+from jqexp.learning.packing import Packed, angular_features, momentum_fractions, species_features
 
 if TYPE_CHECKING:
+    from optuna import Trial
+
     from jqexp.learning.networks.training import Network
 
 _JETS_FOR_MOMENTS = 2000
+_PAPER = {"conditioned": False, "batch_size": 500, "epochs": 10, "patience": 10, "learning_rate": 1e-3}
 
 
-class FlowNetwork(Schedule, Classifier):
-    """F(pooled Phi(particle)), with the layer widths `phi` and `f`."""
+class FlowNetwork(NetworkClassifier):
+    """F(pooled Phi(particle)), with the layer widths `phi` and `f`.
 
-    irc_safe: ClassVar[bool]
+    Unless `conditioned`, it sees only (z, dy, dphi), unscaled, and pools in one way, as in arXiv:2111.14589.
+    """
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": _PAPER | {"phi": [100, 100, 256], "f": [100, 100, 100]},
+        "paper_doubled": _PAPER | {"phi": [200, 200, 512], "f": [200, 200, 200]},
+    }
+    irc_safe: ClassVar[bool] = False
     phi: Widths = [32, 32, 48]
     f: Widths = [32, 32]
+    conditioned: bool = True
 
-    def features(self, jets: Jets) -> list[Floats]:
-        if self.irc_safe:
-            return angular_features(jets)
-        z = momentum_fractions(jets)
-        return [*angular_features(jets), z, np.log(z)]
+    @abstractmethod
+    def particle_features(self, jets: Jets) -> list[Floats]:
+        """Per-particle inputs, starting with dy and dphi."""
 
-    def network(self, packed: Packed, seed: int = 0) -> "Network":
+    def attention_blocks(self) -> list[Any]:
+        return []
+
+    def prepare(self, inputs: Jets, rows: Ints | None = None) -> Packed:
+        return Packed.of(inputs if rows is None else inputs.take(rows), self.particle_features)
+
+    def network(self, prepared: Packed, seed: int = 0) -> "Network":
         from jqexp.learning.networks.deep_sets import DeepSet
         from jqexp.learning.networks.training import Network
 
-        return Network(lambda: DeepSet(packed.features.shape[1], self.phi, self.f, self.irc_safe), packed.batch, seed)
+        *hidden, latent = self.phi
+        weighted = latent if self.irc_safe else latent // 2 if self.conditioned else 0
+        sizes = prepared.features.shape[1], hidden, weighted, latent - weighted, self.f
+        return Network(lambda: DeepSet(*sizes, self.attention_blocks(), self.conditioned), prepared.batch, seed)
 
-    def fit(self, inputs: Jets, lesson: Lesson) -> Parameters:
-        packed = Packed.of(inputs, self.features)
-        network = self.network(packed, lesson.seed)
-        sample = np.random.default_rng(lesson.seed).permutation(lesson.training)[:_JETS_FOR_MOMENTS]
-        features, z, _, counts = packed.batch(sample)
+    def adapt(self, model: Any, prepared: Packed, rows: Ints) -> None:
+        features, z, _, counts = prepared.batch(rows[:_JETS_FOR_MOMENTS])
+        if not self.conditioned or len(z) == 0:
+            return
         # Weighted by z, the standardisation is itself unchanged by soft and collinear emissions.
         weights = z if self.irc_safe else np.ones_like(z)
         centre = np.average(features, 0, weights)
         scale = np.sqrt(np.average((features - centre) ** 2, 0, weights))
-        network.model.conditioning.adapt(centre, np.where(scale > 1e-6, scale, 1), counts.mean())
-        return network.fit(lesson, self)
+        indicator = np.all((features == 0) | (features == 1), axis=0)
+        model.conditioning.adapt(centre, np.where((scale > 1e-6) & ~indicator, scale, 1), counts.mean())
 
-    def score(self, parameters: Parameters, inputs: Jets, rows: Ints) -> Floats:
-        network = self.network(Packed.of(inputs.take(rows), self.features))
-        network.load(parameters)
-        return network.score(np.arange(len(rows)))
-
-
-class PFN(FlowNetwork):
-    """A particle flow network on (dy, dphi, dR, log dR, z, log z), pooled by sum and by z-weighted sum."""
-
-    type: Literal["pfn"] = "pfn"
-    irc_safe: ClassVar[bool] = False
+    def widths(self, trial: "Trial") -> dict[str, list[int]]:
+        scales = {name: trial.suggest_float(name, 0.5, 3, log=True) for name in ("phi", "f")}
+        return {name: [int(np.ceil(scale * w)) for w in getattr(self, name)] for name, scale in scales.items()}
 
 
 class EFN(FlowNetwork):
@@ -64,3 +76,43 @@ class EFN(FlowNetwork):
 
     type: Literal["efn"] = "efn"
     irc_safe: ClassVar[bool] = True
+
+    def particle_features(self, jets: Jets) -> list[Floats]:
+        return angular_features(jets)[: None if self.conditioned else 2]
+
+
+class UnsafeNetwork(FlowNetwork):
+    """A network that sees each particle's z, and optionally its `pid` and `charge`."""
+
+    pid: bool = False
+    charge: bool = False
+
+    def particle_fields(self) -> set[str]:
+        return {name for name in ("pid", "charge") if getattr(self, name)}
+
+    def particle_features(self, jets: Jets) -> list[Floats]:
+        z = momentum_fractions(jets)
+        features = [*angular_features(jets), z, np.log(z)] if self.conditioned else [jets.dy, jets.dphi, z]
+        features += species_features(jets) if self.pid else []
+        return features + ([jets.particles.charge, np.abs(jets.particles.charge)] if self.charge else [])
+
+
+class PFN(UnsafeNetwork):
+    """A particle flow network on (dy, dphi, dR, log dR, z, log z), pooled by sum and by z-weighted sum."""
+
+    type: Literal["pfn"] = "pfn"
+
+
+class Attention(UnsafeNetwork):
+    """A PFN in which particles attend to their jet, in `blocks` rounds, before they are pooled."""
+
+    type: Literal["attention"] = "attention"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    phi: Annotated[Widths, Field(min_length=2)] = [32, 32, 48]
+    blocks: Annotated[int, Field(ge=1, le=12)] = 2
+    heads: Annotated[int, Field(ge=1, le=32)] = 4
+
+    def attention_blocks(self) -> list[Any]:
+        from jqexp.learning.networks.deep_sets import AttentionBlock
+
+        return [AttentionBlock(self.phi[-2], self.heads) for _ in range(self.blocks)]

@@ -1,8 +1,15 @@
 """Keras models and their training loop. Importing this package starts TensorFlow, which takes seconds."""
 
 import os
+from importlib import import_module
+
+import wurlitzer
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Workers share a GPU, so none may reserve all of its memory.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+# TensorFlow's C++ prints notices while it loads, before its log level applies.
+with wurlitzer.pipes(stdout=None):
+    import_module("keras")

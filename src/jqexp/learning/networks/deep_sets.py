@@ -1,4 +1,4 @@
-"""Particle and energy flow networks (arXiv:1810.05165) on packed batches."""
+"""Particle and energy flow networks (arXiv:1810.05165), with or without attention, on packed batches."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +7,7 @@ import keras
 from keras import ops
 
 from jqexp.core.arrays import Floats
-
-
-def dense_layers(widths: Sequence[int]) -> list[Any]:
-    return [keras.layers.Dense(width, "relu", kernel_initializer="he_uniform") for width in widths]
+from jqexp.learning.networks.dense import Head, dense_layers
 
 
 class Conditioning(keras.layers.Layer):
@@ -36,29 +33,62 @@ class Conditioning(keras.layers.Layer):
         return (features - self.centre) / self.scale
 
 
-class DeepSet(keras.Model):
-    """F(sum of z Phi). Unless `irc_safe`, half of Phi's outputs are summed without z."""
+class AttentionBlock(keras.layers.Layer):
+    """Each particle hears a summary of its jet, to which every head attends with a softmax of its own.
 
-    def __init__(self, features: int, phi: Sequence[int], f: Sequence[int], irc_safe: bool) -> None:
+    Attention through a summary (arXiv:1810.00825) costs time linear in the particles, and needs no padding.
+    """
+
+    def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        counted = 0 if irc_safe else (phi[-1] + 1) // 2
+        self.heads, self.size = heads, -(-width // heads)
+        self.relevance, self.value = keras.layers.Dense(heads), keras.layers.Dense(heads * self.size)
+        self.own, self.heard = keras.layers.Dense(width), keras.layers.Dense(width)
+        self.update = keras.layers.Dense(width, kernel_initializer="zeros")
+
+    def call(self, latent: Any, jet: Any, jets: Any) -> Any:
+        # Bounded logits need no running maximum to be exponentiated safely.
+        attention = ops.exp(10 * ops.tanh(self.relevance(latent) / 10))[:, :, None]
+        values = ops.reshape(self.value(latent), (-1, self.heads, self.size))
+        summary = ops.segment_sum(attention * values, jet, jets) / (ops.segment_sum(attention, jet, jets) + 1e-9)
+        heard = self.heard(ops.reshape(summary, (-1, self.heads * self.size)))
+        return latent + self.update(ops.relu(self.own(latent) + ops.take(heard, jet, axis=0)))
+
+
+class DeepSet(keras.Model):
+    """F(sums of Phi): `weighted` of Phi's outputs are summed with z, and `counted` without.
+
+    Unless `conditioned`, inputs and sums are used as they are, as in arXiv:2111.14589.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        phi: Sequence[int],
+        weighted: int,
+        counted: int,
+        f: Sequence[int],
+        blocks: Sequence[Any] = (),
+        conditioned: bool = True,
+    ) -> None:
+        super().__init__()
+        self.conditioned = conditioned
         self.conditioning = Conditioning(features)
-        self.phi = dense_layers(phi[:-1])
-        self.weighted = dense_layers([phi[-1] - counted] if phi[-1] > counted else [])
-        self.counted = dense_layers([counted] if counted else [])
+        self.phi, self.blocks = dense_layers(phi), list(blocks)
+        self.weighted, self.counted = (dense_layers([width] if width else []) for width in (weighted, counted))
         # The sums over a cone's background have a large mean and a small spread, which slows learning.
-        self.normalisation = keras.layers.BatchNormalization(momentum=0.9)
-        self.f = [*dense_layers(f), keras.layers.Dense(1, kernel_initializer="zeros")]
+        self.normalisation = keras.layers.BatchNormalization(momentum=0.9) if conditioned else None
+        self.head = Head(f)
 
     def call(self, batch: Sequence[Any], training: bool = False) -> Any:
         features, z, jet, counts = batch
         jets = ops.shape(counts)[0]
-        latent = self.conditioning(features, jet, jets=jets, training=training)
+        latent = self.conditioning(features, jet, jets=jets, training=training and self.conditioned)
         for layer in self.phi:
             latent = layer(latent)
+        for block in self.blocks:
+            latent = block(latent, jet, jets=jets)
         sums = [ops.segment_sum(layer(latent) * z[:, None], jet, jets) for layer in self.weighted]
         sums += [ops.segment_sum(layer(latent), jet, jets) / self.conditioning.multiplicity for layer in self.counted]
-        pooled = self.normalisation(ops.concatenate(sums, axis=1), training=training)
-        for layer in self.f:
-            pooled = layer(pooled)
-        return pooled[:, 0]
+        pooled = ops.concatenate(sums, axis=1)
+        return self.head(self.normalisation(pooled, training=training) if self.normalisation else pooled)

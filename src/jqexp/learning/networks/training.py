@@ -18,7 +18,7 @@ _LEAST_STEPS = 30
 
 
 class Network:
-    """A Keras model that maps a batch to log-odds, with the function that makes batches from row numbers."""
+    """A Keras model that ends in a `Head`, with the function that makes batches from row numbers."""
 
     def __init__(self, make_model: Callable[[], Any], batches: Batches, seed: int = 0) -> None:
         keras.utils.set_random_seed(seed)
@@ -35,13 +35,13 @@ class Network:
     def load(self, parameters: Parameters) -> None:
         self.model.set_weights([parameters[f"weights_{index}"] for index in range(len(self.model.weights))])
 
-    def score(self, rows: Ints) -> Floats:
+    def outputs(self, rows: Ints) -> Floats:
+        """Each row's log-odds in column 0, then its last hidden layer."""
         pieces = np.array_split(rows, len(rows) // _SCORED_AT_ONCE + 1)
-        scores = [self._forward(tuple(map(tf.constant, self._batches(piece)))).numpy() for piece in pieces]
-        return np.concatenate(scores, dtype=np.float64)
+        return np.concatenate([self._forward(tuple(map(tf.constant, self._batches(p)))).numpy() for p in pieces])
 
-    def fit(self, lesson: Lesson, schedule: Schedule) -> Parameters:
-        """The parameters with the least validation loss.
+    def fit(self, lesson: Lesson, schedule: Schedule, report: Callable[[float], None]) -> Parameters:
+        """The parameters with the least validation loss. `report` is given that loss after each epoch.
 
         The candidates are running averages of the weights over about an epoch. They are far less noisy
         than the weights themselves, which matters when the classes differ little.
@@ -58,6 +58,7 @@ class Network:
             current = self.parameters
             self.model.set_weights([variable.numpy() for variable in average])
             loss = self._validation_loss(lesson)
+            report(loss)
             stale = 0 if loss < least else stale + 1
             if loss < least:
                 best, least = self.parameters, loss
@@ -76,7 +77,7 @@ class Network:
 
         def step(batch: tuple[Any, ...], labels: Any, weights: Any) -> None:
             with tf.GradientTape() as tape:
-                odds = self.model(batch, training=True)
+                odds = self.model(batch, training=True)[:, 0]
                 loss = ops.mean(weights * (ops.softplus(odds) - labels * odds))
             optimizer.apply(tape.gradient(loss, self.model.trainable_variables))
             rate = ops.maximum(1 / memory, 2 / (1 + ops.cast(optimizer.iterations, "float32")))
@@ -88,5 +89,5 @@ class Network:
 
     def _validation_loss(self, lesson: Lesson) -> float:
         rows = lesson.validation
-        odds = self.score(rows)
+        odds = self.outputs(rows)[:, 0]
         return float(np.mean(lesson.weights[rows] * (np.logaddexp(0, odds) - lesson.labels[rows] * odds)))

@@ -1,0 +1,74 @@
+"""Cached, parallel work on jets: tables of observables, and the scores of trained models."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from jqexp.core.arrays import Floats
+from jqexp.core.jets import Jets
+from jqexp.core.streams import slice_of
+from jqexp.learning.base import Classifier, Parameters
+from jqexp.learning.saved import TrainedModel
+from jqexp.observables.base import Basis, Observable, table
+
+Value = TypeVar("Value")
+_JETS_PER_JOB = 2000
+
+
+class Compute(Protocol):
+    """Cached, parallel computing."""
+
+    @property
+    def seed(self) -> int: ...
+
+    def share(self, value: Any) -> Any:
+        """A stand-in for a large argument of `map`, so that it is stored once for all calls."""
+
+    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
+        """`function(*call)` for each call, from the cache or from a worker."""
+
+
+class Here:
+    """Computes in this process, without a cache."""
+
+    def __init__(self, seed: int = 1) -> None:
+        self.seed = seed
+
+    def share(self, value: Any) -> Any:
+        return value
+
+    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
+        return [function(*call) for call in calls]
+
+
+def tabulate(context: Compute, observables: Sequence[Observable], jets: Jets) -> Floats:
+    """Jets x columns. A basis is computed on the workers and cached."""
+
+    def columns(observable: Observable) -> Floats:
+        if not isinstance(observable, Basis):
+            return observable(jets)
+        calls = [([observable], piece) for piece in jets.pieces(_JETS_PER_JOB)]
+        return np.concatenate(context.map(table, calls, observable.title()))
+
+    return np.column_stack([columns(observable) for observable in observables])
+
+
+def inputs_for(context: Compute, classifier: Classifier, jets: Jets) -> Any:
+    return tabulate(context, classifier.inputs(), jets) if classifier.inputs() else jets
+
+
+def score_all(classifier: Classifier, parameters: Parameters, inputs: Any) -> Floats:
+    return classifier.score(parameters, inputs, np.arange(len(inputs)))
+
+
+def apply_model(context: Compute, model: TrainedModel, jets: Jets) -> Floats:
+    """Each jet's score by the fold that held its event out, should the model have met it."""
+    fold = slice_of(jets.group, model.seed) % len(model.folds)
+    rows = {k: np.flatnonzero(fold == k) for k in np.unique(fold)}
+    classifier = model.classifier
+    calls = [(classifier, model.folds[k], inputs_for(context, classifier, jets.take(rows[k]))) for k in rows]
+    scores = np.empty(len(jets))
+    for index, part in zip(rows.values(), context.map(score_all, calls, f"applying {classifier.title()}"), strict=True):
+        scores[index] = part
+    return scores

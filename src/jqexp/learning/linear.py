@@ -1,0 +1,43 @@
+"""A linear discriminant on EFPs."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from jqexp.core.arrays import Floats, Ints
+from jqexp.learning.base import Classifier, Lesson, Parameters
+from jqexp.learning.sparse import Moments
+from jqexp.observables.base import Observable
+from jqexp.observables.efps import MAX_DEGREE, EFPs, Measure
+from jqexp.statistics.roc import Ranking
+
+_RIDGES = np.logspace(0, -10, 11)
+
+
+class EfpLinear(Measure, Classifier):
+    """Fisher's discriminant on all EFPs up to `degree`, with the ridge that the validation set prefers.
+
+    EFPs are so nearly collinear that, without a ridge (`preset: paper`), high degrees fit mostly noise.
+    """
+
+    type: Literal["efp_linear"] = "efp_linear"
+    degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
+    preset: Literal["paper"] | None = None
+
+    def inputs(self) -> list[Observable]:
+        return [EFPs(degree=self.degree, beta=self.beta, kappa=self.kappa, normed=self.normed)]
+
+    def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
+        rows, checked = lesson.training, lesson.validation
+        moments = Moments.of(inputs[rows], 4.0 * lesson.labels[rows], lesson.weights[rows])
+        variances, directions = np.linalg.eigh(moments.gram)
+        ridges = _RIDGES[-1:] if self.preset else _RIDGES
+        standard = directions @ ((directions.T @ moments.projection)[:, None] / (np.abs(variances)[:, None] + ridges))
+        candidates = standard * moments.inverse_spread[:, None]
+        scores = inputs[checked] @ candidates
+        aucs = [Ranking(column, lesson.labels[checked]).auc(lesson.weights[checked]) for column in scores.T]
+        return {"centre": moments.centre, "coefficients": candidates[:, np.argmax(aucs)]}
+
+    def score(self, parameters: Parameters, inputs: Floats, rows: Ints) -> Floats:
+        return (inputs[rows] - parameters["centre"]) @ parameters["coefficients"]

@@ -1,0 +1,109 @@
+"""What all neural classifiers share: presets, training, and tuning by Hyperband."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from jqexp.core.arrays import Floats, Ints
+from jqexp.core.errors import suggest
+from jqexp.core.plugins import Model, error_at
+from jqexp.learning.base import FeatureLearner, Lesson, Parameters, Schedule
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+    from jqexp.learning.networks.training import Network
+
+
+class Tuning(Model):
+    """Hyperband (arXiv:1603.06560) over the learning rate and the layer widths, anew in each fold."""
+
+    trials: Annotated[int, Field(ge=2, le=1000)] = 12
+
+
+class NetworkClassifier(Schedule, FeatureLearner):
+    """A `preset` fills the keys that the config leaves out."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    preset: str | None = None
+    tune: Tuning | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or (name := given.get("preset")) is None:
+            return given
+        if str(name) not in cls.presets:
+            raise error_at(("preset",), f"no preset '{name}'; {suggest(str(name), cls.presets)}")
+        return cls.presets[name] | given
+
+    @abstractmethod
+    def prepare(self, inputs: Any, rows: Ints | None = None) -> Any:
+        """The inputs, or these rows of them, as the network reads them."""
+
+    @abstractmethod
+    def network(self, prepared: Any, seed: int = 0) -> "Network": ...
+
+    @abstractmethod
+    def adapt(self, model: Any, prepared: Any, rows: Ints) -> None:
+        """Set the model's standardisation from these training rows."""
+
+    @abstractmethod
+    def widths(self, trial: "Trial") -> dict[str, list[int]]:
+        """A trial's layer widths, by key."""
+
+    def trainings(self) -> int:
+        return self.tune.trials if self.tune else 1
+
+    def fit(self, inputs: Any, lesson: Lesson) -> Parameters:
+        prepared = self.prepare(inputs)
+        return self._tuned(prepared, lesson) if self.tune else self._train(prepared, lesson, lambda loss: None)
+
+    def features(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
+        chosen = self._changed(json.loads(str(parameters.get("tuned", "{}"))))
+        network = chosen.network(self.prepare(inputs, rows))
+        network.load(parameters)
+        return network.outputs(np.arange(len(rows)))
+
+    def _changed(self, settings: dict[str, Any]) -> Self:
+        return self.model_copy(update=settings)
+
+    def _train(self, prepared: Any, lesson: Lesson, report: Callable[[float], None]) -> Parameters:
+        network = self.network(prepared, lesson.seed)
+        self.adapt(network.model, prepared, np.random.default_rng(lesson.seed).permutation(lesson.training))
+        return network.fit(lesson, self, report)
+
+    def _tuned(self, prepared: Any, lesson: Lesson) -> Parameters:
+        """The trial with the least validation loss. The held-out fold takes no part."""
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        finished: list[tuple[float, Parameters]] = []
+
+        def objective(trial: "Trial") -> float:
+            settings = {"learning_rate": trial.suggest_float("learning_rate", 1e-3, 1e-2, log=True)} | self.widths(
+                trial
+            )
+            losses: list[float] = []
+
+            def report(loss: float) -> None:
+                losses.append(loss)
+                trial.report(loss, len(losses))
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+
+            parameters = self._changed(settings)._train(prepared, lesson, report)
+            finished.append((float(np.nanmin(losses)), parameters | {"tuned": np.array(json.dumps(settings))}))
+            return finished[-1][0]
+
+        # Hyperband's brackets depend on the study's name, so it needs a fixed one.
+        optuna.create_study(
+            study_name="jqexp",
+            sampler=optuna.samplers.RandomSampler(lesson.seed),
+            pruner=optuna.pruners.HyperbandPruner(1, self.epochs),
+        ).optimize(objective, self.trainings())
+        return min(finished, key=lambda trial: trial[0])[1]

@@ -1,0 +1,38 @@
+"""Dense layers, as a network of their own and as the end of every other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+
+def dense_layers(widths: Sequence[int]) -> list[Any]:
+    return [keras.layers.Dense(width, "relu", kernel_initializer="he_uniform") for width in widths]
+
+
+class Head(keras.layers.Layer):
+    """Hidden layers and one linear unit. It gives the log-odds in column 0, then the last hidden layer."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.hidden = dense_layers(widths)
+        self.odds = keras.layers.Dense(1, kernel_initializer="zeros")
+
+    def call(self, values: Any) -> Any:
+        for layer in self.hidden:
+            values = layer(values)
+        return ops.concatenate([self.odds(values), values], axis=1)
+
+
+class DenseNetwork(keras.Model):
+    """A `Head` on an affine map of the inputs that is set beforehand and not trained."""
+
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.centre = self.add_weight((inputs,), "zeros", trainable=False)
+        self.projection = self.add_weight((inputs, inputs), "zeros", trainable=False)
+        self.head = Head(widths)
+
+    def call(self, batch: Sequence[Any]) -> Any:
+        return self.head(ops.matmul(batch[0] - self.centre, self.projection))

@@ -1,0 +1,49 @@
+"""Trained models as files: a NumPy archive of plain arrays, with no pickled code in it."""
+
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from jqexp.core.errors import InputError
+from jqexp.core.plugins import make_plugin
+from jqexp.learning.base import Classifier, Parameters
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A classifier's parameters for each fold, and the seed that assigned events to the folds."""
+
+    classifier: Classifier
+    folds: list[Parameters]
+    seed: int
+
+    def save(self, path: Path) -> None:
+        header = {
+            "format": FORMAT_VERSION,
+            "classifier": self.classifier.settings(),
+            "folds": len(self.folds),
+            "seed": self.seed,
+        }
+        arrays = {f"{fold}/{name}": array for fold, each in enumerate(self.folds) for name, array in each.items()}
+        np.savez_compressed(path, allow_pickle=False, header=json.dumps(header), **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "TrainedModel":
+        try:
+            with np.load(path) as archive:
+                header = json.loads(str(archive["header"]))
+                if header["format"] > FORMAT_VERSION:
+                    raise InputError("it was written by a newer jqexp")
+                folds: list[Parameters] = [{} for _ in range(header["folds"])]
+                for key in set(archive.files) - {"header"}:
+                    fold, _, name = key.partition("/")
+                    folds[int(fold)][name] = archive[key]
+            return cls(make_plugin(header["classifier"], "classifier"), folds, header["seed"])
+        except (OSError, EOFError, KeyError, ValueError, ValidationError, zipfile.BadZipFile) as cause:
+            raise InputError(f"{path}: cannot load this model: {str(cause).splitlines()[0]}") from None

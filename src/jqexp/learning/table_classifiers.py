@@ -1,0 +1,89 @@
+"""Dense networks on tables of observables."""
+
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from jqexp.core.arrays import Floats, Ints
+from jqexp.core.plugins import OneOrMore
+from jqexp.learning.base import Widths
+from jqexp.learning.network_classifier import NetworkClassifier
+from jqexp.observables.base import AnyObservable, Observable, conditioned
+from jqexp.observables.efps import MAX_DEGREE, EFPs, Measure
+from jqexp.observables.subjettiness import NSubjettiness
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+    from jqexp.learning.networks.training import Network
+
+_ROWS_FOR_MOMENTS = 20_000
+# Directions with less than this share of the largest variance are not scaled up further.
+_WHITENING_FLOOR = 1e-3
+
+
+class TableNetwork(NetworkClassifier):
+    """Dense `layers`. If `conditioned`, a basis enters by its logarithm and the inputs are decorrelated."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {"conditioned": False, "layers": [256, 256, 256], "batch_size": 1000, "learning_rate": 1e-3}
+    }
+    layers: Widths = [64, 32]
+    conditioned: bool = True
+
+    def prepare(self, inputs: Floats, rows: Ints | None = None) -> Floats:
+        table = inputs if rows is None else inputs[rows]
+        return (conditioned(self.inputs(), table) if self.conditioned and self.inputs() else table).astype(np.float32)
+
+    def network(self, prepared: Floats, seed: int = 0) -> "Network":
+        from jqexp.learning.networks.dense import DenseNetwork
+        from jqexp.learning.networks.training import Network
+
+        return Network(lambda: DenseNetwork(prepared.shape[1], self.layers), lambda rows: (prepared[rows],), seed)
+
+    def adapt(self, model: Any, prepared: Floats, rows: Ints) -> None:
+        sample = prepared[rows[:_ROWS_FOR_MOMENTS]].astype(np.float64)
+        centre, spread = sample.mean(axis=0), sample.std(axis=0)
+        projection = np.diag(np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6 * np.abs(centre)))
+        if self.conditioned:
+            standard = (sample - centre) @ projection
+            variances, directions = np.linalg.eigh(standard.T @ standard / len(sample))
+            projection = (
+                projection @ directions / np.sqrt(np.maximum(variances, _WHITENING_FLOOR * variances[-1]) + 1e-12)
+            )
+        model.centre.assign(centre)
+        model.projection.assign(projection)
+
+    def widths(self, trial: "Trial") -> dict[str, list[int]]:
+        return {"layers": [trial.suggest_int(f"layer {i}", 32, 512, log=True) for i in range(len(self.layers))]}
+
+
+class DNN(TableNetwork):
+    """A dense network on any `observables`."""
+
+    type: Literal["dnn"] = "dnn"
+    observables: OneOrMore[AnyObservable]
+
+    def inputs(self) -> list[Observable]:
+        return self.observables
+
+
+class NsubDNN(TableNetwork):
+    """A dense network on the 3m - 4 N-subjettiness basis."""
+
+    type: Literal["nsub_dnn"] = "nsub_dnn"
+    m: Annotated[int, Field(ge=2, le=50)] = 30
+
+    def inputs(self) -> list[Observable]:
+        return [NSubjettiness(m=self.m)]
+
+
+class EfpDNN(Measure, TableNetwork):
+    """A dense network on the connected EFPs up to `degree`; the others are their products."""
+
+    type: Literal["efp_dnn"] = "efp_dnn"
+    degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
+
+    def inputs(self) -> list[Observable]:
+        return [EFPs(degree=self.degree, beta=self.beta, kappa=self.kappa, normed=self.normed, connected=True)]

@@ -1,0 +1,80 @@
+"""Gradient-boosted trees, kept as plain arrays so that a saved model outlives scikit-learn's versions."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from jqexp.core.arrays import Floats, Ints, kernel, offsets_of
+from jqexp.core.errors import InputError
+from jqexp.core.plugins import OneOrMore
+from jqexp.learning.base import FeatureLearner, Lesson, Parameters
+from jqexp.observables.base import AnyObservable, Observable
+
+_NODE_FIELDS = ("feature_idx", "num_threshold", "left", "right", "is_leaf", "value")
+_GROUPS = 32
+
+
+class TableTrees(FeatureLearner):
+    """At most `trees` boosted trees of `leaves` leaves, stopped on the validation set."""
+
+    trees: PositiveInt = 500
+    leaves: Annotated[int, Field(ge=2)] = 8
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.07
+
+    def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
+        model = self.boosted(inputs, lesson)
+        nodes = [predictor.nodes for (predictor,) in model._predictors]
+        joined = np.concatenate(nodes)
+        parameters = {name: np.ascontiguousarray(joined[name]) for name in _NODE_FIELDS}
+        return parameters | {"roots": offsets_of(np.array([len(tree) for tree in nodes]))[:-1]}
+
+    def boosted(self, inputs: Floats, lesson: Lesson) -> HistGradientBoostingClassifier:
+        if (lesson.weights < 0).any():
+            raise InputError("boosted trees cannot learn from negative weights; use a network")
+        rows, checked = lesson.training, lesson.validation
+        model = HistGradientBoostingClassifier(
+            learning_rate=self.learning_rate,
+            max_iter=self.trees,
+            max_leaf_nodes=self.leaves,
+            min_samples_leaf=int(np.clip(len(rows) // 200, 5, 100)),
+            max_features=0.5,
+            early_stopping=True,
+            n_iter_no_change=20,
+            random_state=lesson.seed,
+        )
+        labels, weights = lesson.labels, lesson.weights
+        validation = {"X_val": inputs[checked], "y_val": labels[checked], "sample_weight_val": weights[checked]}
+        return model.fit(inputs[rows], labels[rows], weights[rows], **validation)
+
+    def features(self, parameters: Parameters, inputs: Floats, rows: Ints) -> Floats:
+        """The features are sums of consecutive trees. The classes are balanced, so there is no baseline."""
+        arrays = (np.asarray(parameters[name]) for name in ("roots", *_NODE_FIELDS))
+        sums = _leaf_sums(np.asarray(inputs[rows], np.float64), *arrays)
+        return np.column_stack([sums.sum(axis=1), sums])
+
+
+class Trees(TableTrees):
+    """Gradient-boosted trees on any `observables`."""
+
+    type: Literal["trees"] = "trees"
+    observables: OneOrMore[AnyObservable]
+
+    def inputs(self) -> list[Observable]:
+        return self.observables
+
+
+@kernel
+def _leaf_sums(
+    table: Floats, roots: Ints, feature: Ints, threshold: Floats, left: Ints, right: Ints, leaf: Ints, value: Floats
+) -> Floats:
+    groups = min(_GROUPS, len(roots))
+    sums = np.zeros((len(table), groups))
+    for row in range(len(table)):
+        for tree, root in enumerate(roots):
+            node = root
+            while not leaf[node]:
+                node = root + (left[node] if table[row, feature[node]] <= threshold[node] else right[node])
+            sums[row, tree * groups // len(roots)] += value[node]
+    return sums
