@@ -10,6 +10,7 @@ import typer
 from jqexp.core.errors import InputError
 
 BAD_INPUT = 2
+FAILED_TEST = 3
 
 app = typer.Typer(
     help="Measure how much jet quenching changes jets.",
@@ -50,7 +51,9 @@ def run(
     from jqexp.workflow.run import run
 
     with _reporting_bad_input():
-        run(config, out, workers=workers, overrides=settings or [], cache=cache, chunk_size=chunk_size)
+        results = run(config, out, workers=workers, overrides=settings or [], cache=cache, chunk_size=chunk_size)
+    if not results.passed:
+        raise typer.Exit(FAILED_TEST)
 
 
 @app.command()

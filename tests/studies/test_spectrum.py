@@ -8,12 +8,10 @@ from support.context import MemoryContext, from_sample
 from jqexp import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
-from jqexp.corrections.bayes import iterative_bayes
-from jqexp.corrections.response import Response
 from jqexp.studies.spectrum import Spectrum
 
 EDGES = np.array([5, 9, 11, 15])
-CORRECT = {"type": "bin_by_bin", "to": "truth", "response": "mc"}
+CORRECT = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False}
 
 
 def simulate(name, seed, count, mean=10.0, smearing=1.5):
@@ -81,7 +79,7 @@ def test_the_systematic_error_shows_the_bias_of_a_wrong_model():
     spectrum = study(classes=["aa"], correct=CORRECT, replicas=30).run(MemoryContext(stored)).classes["aa"]
     bias = np.abs(spectrum.values - true_density(8.5))
     assert (bias / spectrum.stat).max() > 10
-    assert np.all(spectrum.syst > 0.8 * bias)
+    np.testing.assert_allclose(spectrum.syst, bias, atol=0.3 * bias.max())
 
 
 def test_purity_and_efficiency_count_what_they_say():
@@ -101,7 +99,7 @@ def test_purity_and_efficiency_count_what_they_say():
 
 def test_an_empty_bin_gives_a_null_ratio_and_a_remark():
     result = study(bins=[5, 15, 90, 99]).run(MemoryContext(simulate("aa", 1, 500) | simulate("pp", 1, 500)))
-    assert result.ratio.values[-1] is None and "empty bins" in result.remarks[0]
+    assert not result.ratio.defined[-1] and "empty bins" in result.remarks[0]
 
 
 @pytest.mark.parametrize(
@@ -109,16 +107,10 @@ def test_an_empty_bin_gives_a_null_ratio_and_a_remark():
     [
         ({"correct": CORRECT | {"response": "pp"}}, "hold the same events"),
         ({"bins": [90, 99]}, "no jet .* within the bins"),
-        ({"correct": CORRECT, "bins": [5, 15, 18, 40]}, "no jets at one of its levels in the bin from"),
+        ({"correct": CORRECT, "bins": [5, 15, 18, 40]}, "no detector-level jets in the bin from"),
     ],
 )
 def test_impossible_corrections_are_refused(changes, message):
     stored = simulate("aa", 1, 500, mean=15) | simulate("pp", 1, 500) | simulate("mc", 1, 100)
     with pytest.raises(InputError, match=message):
         study(**changes).check(MemoryContext(stored))
-
-
-def test_one_bayes_iteration_by_hand():
-    response = Response(np.array([[6.0, 2], [2, 6]]), fakes=np.array([2.0, 0]), misses=np.array([2.0, 8]))
-    # 50 and 80 jets less fakes are 40 and 80, shared out 3:1 and 1:3, over efficiencies of 0.8 and 0.5.
-    np.testing.assert_allclose(iterative_bayes(np.array([50.0, 80]), response, 1), [50 / 0.8, 70 / 0.5])

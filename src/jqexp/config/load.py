@@ -35,16 +35,15 @@ class Source:
 
 
 def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
-    """The config with `like:` and `defaults:` resolved, and `data_dir` made absolute."""
+    """The config with `like:` and `defaults:` resolved, and its paths made absolute."""
     source = Source(Document.read(path), _parse(overrides))
     if not isinstance(source.document.data, dict):
         raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
     try:
-        config = Config.model_validate(_resolve(source.document.data, source.overrides))
+        config = Config.model_validate(_resolve(source.document.data, source.overrides), context=path.parent)
     except ValidationError as failure:
         raise InputError(_explain(failure, source)) from None
-    folder = (path.parent / Path(config.data_dir).expanduser()).resolve()
-    return config.with_acceptances().model_copy(update={"data_dir": str(folder)}), source
+    return config.with_acceptances(), source
 
 
 def _parse(overrides: Overrides) -> dict[str, Any]:

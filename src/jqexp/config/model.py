@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from jqexp.core.errors import suggest
-from jqexp.core.plugins import Acceptance, Model, OneOrMore, chosen_from, error_at
+from jqexp.core.plugins import Acceptance, ConfigPath, Model, OneOrMore, chosen_from, error_at, parts_of, rebuilt
 from jqexp.readers.base import Reader
 from jqexp.readers.selection import Selection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, lineage
 from jqexp.simulation.base import Step
 from jqexp.studies.base import Need, Study
+from jqexp.studies.references import Reference
 
 HALVES = ("even", "odd")
 Name = Annotated[str, Field(min_length=1, max_length=60)]
@@ -46,7 +47,7 @@ class Config(Model):
     version: Literal[1] = Field(1, alias="schema")
     name: str = "analysis"
     seed: int = 1
-    data_dir: str = "."
+    data_dir: ConfigPath = Field(".", validate_default=True)
     samples: Annotated[dict[Name, Sample], Field(min_length=1)]
     jets: JetDefinition = JetDefinition()
     views: Annotated[dict[Name, View], Field(min_length=1)]
@@ -70,7 +71,15 @@ class Config(Model):
                 raise error_at(("studies", name, "pt"), message)
             for need in study.needs():
                 self._check_need(name, need)
+            self._check_references(name)
         return self
+
+    def _check_references(self, name: str) -> None:
+        earlier = list(self.studies)[: list(self.studies).index(name)]
+        for reference in parts_of(self.studies[name], Reference):
+            if reference.results is None and reference.name not in earlier:
+                message = f"no study '{reference.name}' above this one; {suggest(reference.name, earlier)}"
+                raise error_at(("studies", name), message)
 
     def _check_anchors(self, name: str) -> None:
         chain = [name]
@@ -95,27 +104,21 @@ class Config(Model):
             if source == "truth" and "truth" not in read:
                 message = f"view '{need.view}' uses truth particles, which sample '{sample}' does not have"
                 raise error_at(at_view, message)
-            for field in sorted((need.fields if name == need.view else set()) - (read.get(source) or read["truth"])):
+            wanted = self.views[name].particle_fields() | (need.fields if name == need.view else set())
+            for field in sorted(wanted - (read.get(source) or read["truth"])):
                 raise error_at(at_view, f"needs the particles' {field}; name it in the reader of sample '{sample}'")
 
     def with_acceptances(self) -> Self:
         """With each unset `max_eta` at the jets' outer edge; a subtractor's also ends with the backgrounds."""
         edge = round(self.jets.max_eta + self.jets.radius, 10)
-        samples = {
-            name: sample.model_copy(
-                update={"steps": {key: _covering(step, edge) for key, step in sample.steps.items()}}
-            )
-            for name, sample in self.samples.items()
-        }
-        steps = [step for sample in samples.values() for step in sample.steps.values()]
-        edge = min([edge, *(step.max_eta for step in steps if isinstance(step, Acceptance))])
-        views = {
-            name: view.model_copy(update={"subtract": _covering(view.subtract, edge)})
-            for name, view in self.views.items()
-        }
-        return self.model_copy(update={"samples": samples, "views": views})
+        samples = _covering(self.samples, edge)
+        edge = min([edge, *(step.max_eta for step in parts_of(samples, Acceptance))])
+        return _covering(self.model_copy(update={"samples": samples}), edge)
 
 
-def _covering(plugin: Any, max_eta: float) -> Any:
-    unset = isinstance(plugin, Acceptance) and "max_eta" not in plugin.model_fields_set
-    return plugin.model_copy(update={"max_eta": max_eta}) if unset else plugin
+def _covering(value: Any, max_eta: float) -> Any:
+    def change(model: Model) -> Model:
+        unset = isinstance(model, Acceptance) and "max_eta" not in model.model_fields_set
+        return model.model_copy(update={"max_eta": max_eta}) if unset else model
+
+    return rebuilt(value, change)

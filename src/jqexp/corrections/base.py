@@ -1,24 +1,56 @@
 """What every correction does."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
 
-from jqexp.core.arrays import Floats
+from pydantic import Field
+
 from jqexp.core.plugins import Plugin
-from jqexp.corrections.response import Response
+from jqexp.corrections.problem import Measurement, Problem, Unfolded
+from jqexp.learning.compute import Compute
+from jqexp.statistics.bootstrap import SplitBootstrap
 
 
 class Correction(Plugin):
-    """Corrects to the view `to`, with the migrations of the simulated sample `response`."""
+    """Corrects to the view `to`, with the simulated sample `response`, or with one for each class.
+
+    `closure_samples` are independent simulations, unfolded as if they were the first class's data; a mapping
+    gives them for each class. A closure test fails if it is significant and misplaces more than `tolerance`
+    of the jets. `export` writes the unfolded jets and their weights.
+    """
 
     kind: ClassVar[str] = "correction"
+    unbinned: ClassVar[bool] = False
     to: str
-    response: str
+    response: str | dict[str, str]
+    closure: bool = True
+    closure_samples: list[str] | dict[str, list[str]] = []
+    tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
+    export: bool = False
 
     @abstractmethod
-    def __call__(self, measured: Floats, response: Response) -> Floats:
-        """The weight in each truth cell, from the weight in each detector cell."""
+    def unfold(
+        self, problems: Sequence[Problem], measurement: Measurement, bootstrap: SplitBootstrap, context: Compute
+    ) -> list[Unfolded]:
+        """Solve independent problems."""
 
-    @abstractmethod
-    def alternative(self, measured: Floats, response: Response) -> Floats:
-        """The same under other assumptions. The distance between the two is the systematic error."""
+    def trainings(self) -> int:
+        """How many models one problem trains."""
+        return 0
+
+    def for_closure(self) -> "Correction":
+        """The same method, at the precision that a closure test needs."""
+        return self
+
+    def for_variation(self) -> "Correction":
+        """The same central values, without the work that only their errors need."""
+        return self.model_copy(update={"closure": False, "export": False})
+
+    def response_of(self, name: str) -> str:
+        return self.response if isinstance(self.response, str) else self.response[name]
+
+    def closure_samples_of(self, name: str, classes: list[str]) -> list[str]:
+        listed = self.closure_samples
+        by_class = listed if isinstance(listed, dict) else {classes[0]: listed}
+        return by_class.get(name, []) if self.closure else []

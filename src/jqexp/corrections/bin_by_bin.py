@@ -1,27 +1,36 @@
 """Bin-by-bin correction factors."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from jqexp.core.arrays import Floats, ratio
-from jqexp.corrections.base import Correction
-from jqexp.corrections.bayes import iterative_bayes
-from jqexp.corrections.response import Response
+import numpy as np
 
-# Quenched jets lie far from a vacuum prior; the usual four iterations would stay close to it.
-_ITERATIONS = 16
+from jqexp.core.arrays import ratio
+from jqexp.corrections.base import Correction
+from jqexp.corrections.bayes import Bayes
+from jqexp.corrections.binned import Cells
+from jqexp.corrections.problem import Measurement, Problem, Unfolded
+from jqexp.learning.compute import Compute
+from jqexp.statistics.bootstrap import SplitBootstrap
 
 
 class BinByBin(Correction):
     """Multiplies each bin by the simulation's truth over its detector level.
 
     With large migrations this returns mostly the simulation's shape, so its distance from iterative
-    Bayes is its systematic error.
+    Bayes is part of its systematic error.
     """
 
     type: Literal["bin_by_bin"] = "bin_by_bin"
 
-    def __call__(self, measured: Floats, response: Response) -> Floats:
-        return measured * ratio(response.truth, response.detector)
+    def unfold(
+        self, problems: Sequence[Problem], measurement: Measurement, bootstrap: SplitBootstrap, context: Compute
+    ) -> list[Unfolded]:
+        return [self._unfold(problem, measurement, bootstrap) for problem in problems]
 
-    def alternative(self, measured: Floats, response: Response) -> Floats:
-        return iterative_bayes(measured, response, _ITERATIONS)
+    def _unfold(self, problem: Problem, measurement: Measurement, bootstrap: SplitBootstrap) -> Unfolded:
+        cells = Cells.of(problem, measurement)
+        counts = map(cells.count, problem.replicas(bootstrap))
+        factors = np.array([ratio(each.measured, each.response.detector) for each in counts])
+        model = [Bayes(to=self.to, response=self.response).central(problem, measurement)]
+        return Unfolded(problem.simulation.truth, cells.of_truth_jets, factors, bootstrap, variations={"model": model})

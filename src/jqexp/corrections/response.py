@@ -1,6 +1,7 @@
 """Jets counted in cells of (pT, observable), and the migrations between two levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,6 +39,12 @@ class Binning:
     def reported(self) -> Ints:
         """The cells in the pT window and within the edges."""
         return self.window * self.shape[1] + np.arange(1, len(self.edges))
+
+    def refined(self, values: Floats, parts: int) -> "Binning":
+        """With each bin cut into `parts` that hold equal shares of these values."""
+        inside = (values[(values >= low) & (values < high)] for low, high in pairwise(self.edges))
+        cuts = [np.quantile(each, np.arange(1, parts) / parts) for each in inside if len(each)]
+        return replace(self, edges=np.unique(np.concatenate([self.edges, *cuts])))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from jqexp.core.arrays import Ints
 from jqexp.core.errors import InputError
@@ -26,11 +26,24 @@ class Cone(Model):
 
 
 class View(Model):
-    """Which particles, after which subtraction, clustered or taken in a cone."""
+    """Which particles, after which subtraction, clustered or taken in a cone.
+
+    `charged` drops neutral particles first, and so makes charged jets. `min_constituent_pt` (GeV) acts last:
+    the jets keep their pT and axes, so the same jets are selected whatever the threshold.
+    """
 
     source: Literal["truth", "detector"] = Field(alias="from")
     subtract: Annotated[Subtractor, chosen_from("subtractor")] | None = None
     cone: Cone | None = None
+    charged: bool = False
+    min_constituent_pt: NonNegativeFloat = 0.0
+
+    def particle_fields(self) -> set[str]:
+        return {"charge"} if self.charged else set()
+
+    def as_stored(self) -> "View":
+        """Without the threshold, which is applied on reading, so that all thresholds share their jets."""
+        return self.model_copy(update={"min_constituent_pt": 0.0})
 
 
 def lineage(name: str, views: Mapping[str, View]) -> list[str]:
@@ -68,9 +81,11 @@ class JetFinder:
     def _particles(self, name: str) -> Particles:
         view = self.views[name]
         particles: Particles = getattr(self.events, view.source)
+        if view.charged:
+            particles = particles.select(particles.charge != 0)
         if view.subtract is None:
             return particles
-        recipe = repr((view.source, view.subtract))
+        recipe = repr((view.source, view.charged, view.subtract))
         if recipe not in self._subtracted:
             _check_coverage(particles, view.subtract.max_eta, name)
             self._subtracted[recipe] = view.subtract.subtract(particles)
@@ -78,7 +93,7 @@ class JetFinder:
 
     def _clustered(self, particles: Particles) -> Found:
         constituents, event = cluster(particles, self.definition.radius, self.definition.min_pt)
-        jets = Jets.of(constituents)
+        jets = Jets.of(constituents, self.definition.radius)
         order = np.lexsort((-jets.pt, event))
         jets, event = jets.take(order), event[order]
         rank = np.arange(len(event)) - np.searchsorted(event, event)

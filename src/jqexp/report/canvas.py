@@ -71,10 +71,14 @@ class Canvas:
         sample, half = self.config.split_half(name)
         return plain(self.results.samples[sample].label + (name.removeprefix(sample) if half is not None else ""))
 
-    def figure(self, heights: Sequence[float] = (1,), size: tuple[float, float] = (8, 7)) -> tuple[Figure, Any]:
-        """Panels above one another that share their x axis."""
+    def blank(self, size: tuple[float, float]) -> Figure:
         figure = Figure(figsize=size)
         FigureCanvasAgg(figure)
+        return figure
+
+    def figure(self, heights: Sequence[float] = (1,), size: tuple[float, float] = (8, 7)) -> tuple[Figure, Any]:
+        """Panels above one another that share their x axis."""
+        figure = self.blank(size)
         panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw={"hspace": 0.06})
         return figure, panels
 
@@ -91,7 +95,7 @@ class Canvas:
         )
         notes = [
             f"{self.label(name)}: {plain(note)}"
-            for name in [*self.study.classes, *samples]
+            for name in dict.fromkeys([*self.study.classes, *samples])
             for note in self.results.samples[self.config.split_half(name)[0]].notes
         ]
         heading = ", ".join(filter(None, [style.label, style.collision]))
@@ -106,6 +110,10 @@ class Canvas:
             fontsize=14,
         )
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
+        if self.study.passed is False:
+            text = axes.annotate(
+                "FAILED a null or closure test", (0, 1), (0, 4), text, color="#B00020", weight="bold", **above
+            )
         if style.experiment:
             name = axes.annotate(style.experiment, (0, 1), (0, 4), text, weight="bold", fontsize=21, **above)
             axes.annotate(plain(heading), (1, 0), (8, 1), name, fontsize=17, **above)

@@ -1,6 +1,6 @@
 """What a kind of result contributes to the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from jqexp.report.canvas import Canvas
-from jqexp.results.base import Estimate, StudyResult
+from jqexp.results.base import Estimate, Points, StudyResult, Verdict
 
 Name = tuple[str, ...]
 
@@ -46,5 +46,30 @@ def histogram(values: ArrayLike, variances: ArrayLike, *edges: ArrayLike, label:
     return filled
 
 
+def point_histograms(name: Name, points: Points, edges: ArrayLike, label: str) -> Iterator[tuple[Name, hist.Hist]]:
+    """The values with statistical variances, their covariance, and the same for any systematic error."""
+    *folder, last = name
+    yield name, histogram(points.values, np.square(points.stat), edges, label=label)
+    yield (*folder, f"{last}_covariance"), histogram(points.covariance, 0, edges, edges)
+    if points.sources:
+        yield (*folder, f"{last}_syst"), histogram(points.values, np.square(points.syst), edges, label=label)
+        yield (*folder, f"{last}_syst_covariance"), histogram(points.syst_covariance, 0, edges, edges)
+
+
 def with_error(estimate: Estimate, digits: int = 3) -> str:
-    return f"{estimate.value:.{digits}f} ± {estimate.stat:.{digits}f}"
+    numbers = [estimate.value, estimate.stat, *([estimate.syst] if estimate.syst else [])]
+    return " ± ".join(f"{number:.{digits}f}" for number in numbers)
+
+
+def verdict_table(tests: Sequence[Verdict]) -> Table:
+    rows = [
+        [
+            test.name,
+            "passed" if test.passed else "FAILED",
+            f"{test.chi2:.1f} / {test.ndf}" if test.chi2 is not None else "",
+            f"{test.p_value:.2g}",
+            test.summary,
+        ]
+        for test in sorted(tests, key=lambda test: test.passed)
+    ]
+    return Table(["test", "verdict", "chi2 / ndf", "p", "finding"], rows)

@@ -1,4 +1,4 @@
-"""A `roc` study in figures, histograms and tables."""
+"""The `roc` and `scan` studies in figures, histograms and tables."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,19 +6,27 @@ import hist
 import numpy as np
 from matplotlib.figure import Figure
 
-from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, plain
-from jqexp.report.parts import Name, Table, figures, histogram, histograms, tables, with_error
-from jqexp.results.roc import Curve, RocResult
+from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
+from jqexp.report.parts import Name, Table, figures, histograms, point_histograms, tables, with_error
+from jqexp.report.unfolding import draw_diagnostics
+from jqexp.results.roc import Curve, CurvesResult, RocResult, ScanResult, Separation
+
+_SCANNED = {
+    "m": "$M$-body phase space",
+    "degree": "EFP degree",
+    "min_constituent_pt": r"Constituent $p_\mathrm{T}$ threshold (GeV)",
+    "training_fraction": "Share of the training jets",
+}
 
 
-def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str, Curve]], line: str) -> Figure:
-    """Labelled ROC curves with their statistical bands."""
+def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str, Separation]], line: str) -> Figure:
+    """Labelled ROC curves, in bands of their total error."""
     figure, axes = canvas.figure(size=(8, 8))
     entries = []
     for index, (label, curve) in enumerate(curves):
-        tpr, stat = np.array(curve.tpr), np.array(curve.tpr_stat)
+        tpr, error = np.array(curve.tpr.values), np.hypot(curve.tpr.stat, curve.tpr.syst)
         dash = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
-        band = axes.fill_between(fpr, tpr - stat, tpr + stat, color=colour(index), alpha=0.25, linewidth=0)
+        band = axes.fill_between(fpr, tpr - error, tpr + error, color=colour(index), alpha=0.25, linewidth=0)
         (drawn,) = axes.plot(fpr, tpr, color=colour(index), linestyle=dash, linewidth=2)
         entries.append(((band, drawn), f"{plain(label)}: {with_error(curve.auc)}"))
     axes.plot([0, 1], [0, 1], color="0.6", linewidth=1)
@@ -27,62 +35,107 @@ def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str
     axes.set_ylabel(f"True-positive rate ({positive})")
     axes.tick_params(axis="x", pad=8)
     # The corner under the diagonal is free, but holds only so much.
-    fits = len(entries) <= 8 and max(len(label) for label, _ in curves) <= 40 - 3 * len(entries)
+    fits = max(len(text) for _, text in entries) <= 58 - 3.6 * len(entries)
     place = {"loc": "lower right"} if fits else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    legend(axes, entries, title="AUC ± stat.", title_fontsize=14, **place)
+    title = "AUC ± stat." + " ± syst." * any(curve.auc.syst > 0 for _, curve in curves)
+    legend(axes, entries, title=title, title_fontsize=14, **place)
     canvas.caption(axes, line)
     return figure
 
 
-@figures.register
-def _figures(result: RocResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
-    views = list(dict.fromkeys(curve.view for curve in result.curves))
-    for view in views:
-        curves = [(curve.label, curve) for curve in result.curves if curve.view == view]
-        yield ("roc", view), draw_curves(canvas, result.fpr, curves, f"View: {plain(view)}")
-    if len(views) > 1:
-        for index, name in enumerate(curve_names(result)[: len(result.curves) // len(views)]):
-            same = result.curves[index :: len(result.curves) // len(views)]
-            curves = [(curve.view, curve) for curve in same]
-            yield (
-                ("views", name),
-                draw_curves(canvas, result.fpr, curves, f"Classifier: {plain(same[0].label)}"),
-            )
+def by_view(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
+    return {view: [c for c in curves if c.view == view] for view in dict.fromkeys(curve.view for curve in curves)}
 
 
-def curve_names(result: RocResult) -> list[str]:
+def curve_names(curves: Sequence[Curve]) -> list[str]:
     """Each curve's classifier type, numbered from the second of its kind in a view."""
-    kinds = [(curve.view, curve.classifier) for curve in result.curves]
+    kinds = [(curve.view, curve.classifier) for curve in curves]
     repeats = [kinds[:index].count(kind) for index, kind in enumerate(kinds)]
     return [name + (f"_{before + 1}" if before else "") for (_, name), before in zip(kinds, repeats, strict=True)]
 
 
+def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
+    """A figure for each view, and with several views one for each classifier."""
+    views = by_view(result.curves)
+    for view, curves in views.items():
+        labelled: list[tuple[str, Separation]] = []
+        for curve in curves:
+            labelled.append((curve.label + ", corrected" * bool(curve.detector_level), curve))
+            labelled += [(f"{curve.label}, detector level", curve.detector_level)] if curve.detector_level else []
+        yield ("roc", view), draw_curves(canvas, result.fpr, labelled, f"View: {plain(view)}")
+        for name, curve in zip(curve_names(curves), curves, strict=True):
+            if curve.unfolding:
+                yield ("unfolding", view, name), draw_diagnostics(canvas, curve.unfolding)
+    if len(views) > 1:
+        for name, same in zip(curve_names(result.curves), zip(*views.values(), strict=True), strict=False):
+            line = f"Classifier: {plain(same[0].label)}"
+            yield ("views", name), draw_curves(canvas, result.fpr, [(curve.view, curve) for curve in same], line)
+
+
+figures.register(CurvesResult, curve_figures)
+
+
+@figures.register
+def _scan_figures(result: ScanResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
+    figure, panels = canvas.figure((1, 1), (8, 8.5))
+    entries = []
+    for index, (view, curves) in enumerate(by_view(result.curves).items()):
+        yield ("roc", view), draw_curves(canvas, result.fpr, [(c.label, c) for c in curves], f"View: {plain(view)}")
+        scanned = sorted((c for c in curves if c.value is not None), key=lambda curve: curve.value or 0)
+        for axes, measure in zip(panels, ("auc", "bits"), strict=True):
+            values, errors = zip(*((getattr(c, measure).value, getattr(c, measure).stat) for c in scanned), strict=True)
+            drawn = axes.errorbar([c.value for c in scanned], values, errors, color=colour(index), marker=marker(index))
+            shown = [(drawn, f"{scanned[0].classifier}, {view}")]
+            for number, reference in enumerate(curves[len(scanned) :], 1):
+                level, dash = getattr(reference, measure), DASHES[number % len(DASHES)]
+                axes.axhspan(level.value - level.stat, level.value + level.stat, color=colour(index), alpha=0.12, lw=0)
+                shown.append((axes.axhline(level.value, color=colour(index), ls=dash), f"{reference.label}, {view}"))
+        entries += [(handle, plain(label)) for handle, label in shown]
+    panels[0].set_ylabel("AUC")
+    panels[1].set(ylabel="Bits per jet", xlabel=_SCANNED.get(result.over, plain(result.over)))
+    for axes in panels:
+        axes.use_sticky_edges = False
+        axes.margins(0.05, 0.12)
+    legend(panels[0], entries, loc="upper left", bbox_to_anchor=(1, 1))
+    canvas.caption(panels[0], "Statistical errors, correlated between the points")
+    yield ("scan",), figure
+
+
+def curve_histograms(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[tuple[Name, hist.Hist]]:
+    # One bin for each point of a curve, which lies at the bin's lower edge.
+    edges = [*fpr, 2 * fpr[-1] - fpr[-2]]
+    for name, curve in zip(curve_names(curves), curves, strict=True):
+        yield from point_histograms((curve.view, name), curve.tpr, edges, "false-positive rate")
+
+
 @histograms.register
-def _histograms(result: RocResult) -> Iterator[tuple[Name, hist.Hist]]:
-    # One bin for each point of the curve, which lies at the bin's lower edge.
-    edges = [*result.fpr, 2 * result.fpr[-1] - result.fpr[-2]]
-    for name, curve in zip(curve_names(result), result.curves, strict=True):
-        yield (
-            (curve.view, name),
-            histogram(curve.tpr, np.square(curve.tpr_stat), edges, label="false-positive rate"),
-        )
-        yield (curve.view, f"{name}_covariance"), histogram(curve.tpr_covariance, 0, edges, edges)
+def _histograms(result: CurvesResult) -> Iterator[tuple[Name, hist.Hist]]:
+    return curve_histograms(result.fpr, result.curves)
+
+
+def curve_table(curves: Sequence[Curve], caption: str = "") -> Table:
+    columns = {
+        "view": [c.view for c in curves],
+        "classifier": [c.label for c in curves],
+        "jets": [" + ".join(f"{count:,}" for count in c.jets.values()) for c in curves],
+        "AUC": [with_error(c.auc) for c in curves],
+        "bits": [with_error(c.bits) for c in curves],
+        "in training": [f"{c.training_auc:.3f}" if c.training_auc else "" for c in curves],
+        "detector AUC": [with_error(c.detector_level.auc) if c.detector_level else "" for c in curves],
+        "limit": [f"{c.upper_limit:.3f}" if c.upper_limit else "" for c in curves],
+    }
+    filled = {name: cells for name, cells in columns.items() if any(cells)}
+    return Table(list(filled), [list(row) for row in zip(*filled.values(), strict=True)], caption)
+
+
+def kinematics_caption(result: CurvesResult) -> str:
+    views = (f"{k.view} {k.unbalanced.value:.3f}, as balanced {k.balanced.value:.3f}" for k in result.kinematics)
+    return f"AUC of pT and eta alone: {'; '.join(views)}"
 
 
 @tables.register
-def _tables(result: RocResult) -> Iterator[Table]:
-    rows = [
-        [
-            c.view,
-            c.label,
-            " + ".join(f"{n:,}" for n in c.jets.values()),
-            with_error(c.auc),
-            with_error(c.bits),
-        ]
-        for c in result.curves
-    ]
-    kinematics = "; ".join(
-        f"{each.view} {each.unbalanced.value:.3f}, as balanced {each.balanced.value:.3f}" for each in result.kinematics
-    )
-    header = ["view", "classifier", "jets", "AUC", "bits"]
-    yield Table(header, rows, f"AUC of pT and eta alone: {kinematics}")
+def _tables(result: CurvesResult) -> Iterator[Table]:
+    yield curve_table(result.curves, kinematics_caption(result))
+    if isinstance(result, RocResult) and result.irc_unsafe:
+        rows = [[view, with_error(gap.auc, 4), with_error(gap.bits, 4)] for view, gap in result.irc_unsafe.items()]
+        yield Table(["view", "AUC", "bits"], rows, "IRC-unsafe information: PFN minus EFN, with paired errors")

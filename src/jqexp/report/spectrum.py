@@ -5,20 +5,23 @@ from itertools import pairwise
 from typing import Any
 
 import hist
-import mplhep
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
-from jqexp.report.parts import Name, Table, figures, histogram, histograms, tables
-from jqexp.results.spectrum import Ratio, ResponseReport, Spectrum, SpectrumResult, ViewSpectra
+from jqexp.report.parts import Name, Table, figures, histogram, histograms, point_histograms, tables, with_error
+from jqexp.report.unfolding import draw_breakdown, draw_correlations, draw_diagnostics
+from jqexp.results.base import Points
+from jqexp.results.spectrum import Ratio, ResponseReport, SpectrumResult, ViewSpectra
+from jqexp.statistics.uncertainty import element
 
 
-def _points(axes: Axes, edges: list[float], points: Spectrum | Ratio, shade: str, shape: str) -> Any:
+def _points(axes: Axes, edges: list[float], points: Points, shade: str, shape: str) -> Any:
     """Statistical bars in systematic boxes."""
     values, stat, syst = (np.array(each, float) for each in (points.values, points.stat, points.syst))
+    values = np.where(points.defined, values, np.nan) if isinstance(points, Ratio) else values
     widths = np.diff(edges)
     centres = edges[:-1] + widths / 2
     if np.nansum(syst) > 0:
@@ -37,13 +40,16 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
     top, bottom = panels if spectra.ratio else (panels, panels)
     entries = []
     for index, (sample, spectrum) in enumerate(spectra.classes.items()):
-        entries.append((_points(top, result.edges, spectrum, colour(index), marker(index)), canvas.label(sample)))
+        untagged = f" ({spectrum.untagged.value:.1%} untagged)" if spectrum.untagged else ""
+        drawn = _points(top, result.edges, spectrum, colour(index), marker(index))
+        entries.append((drawn, canvas.label(sample) + untagged))
         if spectra.uncorrected:
             line = top.stairs(spectra.uncorrected[sample].values, result.edges, baseline=None, color=colour(index))
             line.set_linestyle(":")
             entries.append((line, f"{canvas.label(sample)}, uncorrected"))
     top.set_ylim(0, top.get_ylim()[1] * 1.15)
-    top.set_ylabel(rf"$(1/N_\mathrm{{jets}})\ \mathrm{{d}}N/\mathrm{{d}}{result.symbol}$")
+    counted = r"\Sigma" if result.correlator else "N"
+    top.set_ylabel(rf"$(1/N_\mathrm{{jets}})\ \mathrm{{d}}{counted}/\mathrm{{d}}{result.symbol}$")
     legend(top, entries, loc="best")
     if spectra.ratio:
         bottom.axhline(1, color="0.6", linewidth=1)
@@ -51,12 +57,15 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
         bottom.margins(y=0.15)
         names = map(canvas.label, (spectra.ratio.numerator, spectra.ratio.denominator))
         bottom.set_ylabel(" /\n".join(names), loc="center", fontsize=14)
+    if result.correlator and result.edges[0] > 0:
+        bottom.set_xscale("log")
     bottom.set(xlim=(result.edges[0], result.edges[-1]), xlabel=_axis_label(result))
     bottom.tick_params(axis="x", pad=8)
     line = f"View: {plain(spectra.view)}"
-    if response := spectra.response:
-        line += f", corrected to {plain(response.truth_view)} ({result.correction}); bars stat., boxes syst."
-    canvas.caption(top, line, samples=[response.sample] if response else [])
+    reports = list(spectra.unfolding.values())
+    line += f", corrected to {plain(reports[0].truth_view)} ({result.correction})" if reports else ""
+    line += "; bars stat., boxes syst." * any(spectrum.sources for spectrum in spectra.classes.values())
+    canvas.caption(top, line, samples=[report.response for report in reports])
     return figure
 
 
@@ -64,8 +73,8 @@ def _response(result: SpectrumResult, view: str, response: ResponseReport, canva
     figure, axes = canvas.figure(size=(8, 7))
     matrix, count = np.array(response.matrix), len(result.edges) - 1
     shares, cells = ratio(matrix, matrix.sum(axis=0)), np.arange(count + 1)
-    drawn = mplhep.hist2dplot(shares.T, cells, cells, ax=axes, cmap="Blues", cmin=0, cmax=1, flow=None)
-    drawn.cbar.set_label("Share of the truth bin's matched jets", fontsize=15)
+    mesh = axes.pcolormesh(cells, cells, shares, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(mesh).set_label("Share of the truth bin's matched jets", fontsize=15)
     for (row, column), share in np.ndenumerate(shares) if count <= 10 else ():
         shade = "white" if share > 0.55 else "black"
         axes.text(column + 0.5, row + 0.5, f"{share:.2f}", ha="center", va="center", color=shade, fontsize=13)
@@ -83,50 +92,50 @@ def _response(result: SpectrumResult, view: str, response: ResponseReport, canva
 @figures.register
 def _figures(result: SpectrumResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     for spectra in result.views():
-        yield ("spectrum", spectra.view), _spectra(result, spectra, canvas)
+        view, label = spectra.view, _axis_label(result)
+        yield ("spectrum", view), _spectra(result, spectra, canvas)
         if spectra.response:
-            yield ("response", spectra.view), _response(result, spectra.view, spectra.response, canvas)
+            yield ("response", view), _response(result, view, spectra.response, canvas)
+        if spectra.unfolding:
+            yield ("correlation", view), draw_correlations(canvas, spectra.classes, result.edges, label)
+            yield ("unfolding", view), draw_diagnostics(canvas, spectra.unfolding)
+        if any(spectrum.sources for spectrum in spectra.classes.values()):
+            yield ("uncertainties", view), draw_breakdown(canvas, spectra.classes, result.edges, label)
 
 
 @histograms.register
 def _histograms(result: SpectrumResult) -> Iterator[tuple[Name, hist.Hist]]:
-    edges, label = result.edges, result.observable
     for spectra in result.views():
-        named: dict[Name, Spectrum | Ratio] = {("classes", name): each for name, each in spectra.classes.items()}
+        named: dict[Name, Points] = {("classes", name): each for name, each in spectra.classes.items()}
         named |= {("uncorrected", name): each for name, each in (spectra.uncorrected or {}).items()}
         named |= {("ratio",): spectra.ratio} if spectra.ratio else {}
-        for (*folder, name), points in named.items():
-            values, stat, syst = (np.nan_to_num(np.array(x, float)) for x in (points.values, points.stat, points.syst))
-            yield (spectra.view, *folder, name), histogram(values, stat**2, edges, label=label)
-            yield (spectra.view, *folder, f"{name}_syst"), histogram(values, syst**2, edges, label=label)
-            yield (spectra.view, *folder, f"{name}_covariance"), histogram(points.covariance, 0, edges, edges)
+        for name, points in named.items():
+            yield from point_histograms((spectra.view, *name), points, result.edges, result.observable)
         if response := spectra.response:
-            yield (
-                (spectra.view, "response"),
-                histogram(response.matrix, response.matrix_variance, edges, edges),
-            )
+            matrix = histogram(response.matrix, response.matrix_variance, result.edges, result.edges)
+            yield (spectra.view, "response"), matrix
 
 
-def _cell(points: Spectrum | Ratio, index: int) -> str:
-    value, stat, syst = points.values[index], points.stat[index], points.syst[index]
-    if value is None or stat is None:
+def _cell(points: Points, index: int) -> str:
+    if isinstance(points, Ratio) and not points.defined[index]:
         return "-"
-    digits = int(np.clip(1 - np.floor(np.log10(stat)), 0, 8)) if stat > 1e-12 else 2
-    return " ± ".join(f"{number:.{digits}f}" for number in (value, stat, *([syst] if syst else [])))
+    stat = points.stat[index]
+    return with_error(element(points, index), int(np.clip(1 - np.floor(np.log10(stat)), 0, 8)) if stat > 1e-12 else 2)
 
 
 @tables.register
 def _tables(result: SpectrumResult) -> Iterator[Table]:
     for spectra in result.views():
-        columns: list[tuple[str, Spectrum | Ratio]] = list(spectra.classes.items())
+        columns: list[tuple[str, Points]] = list(spectra.classes.items())
         columns += [("ratio", spectra.ratio)] if spectra.ratio else []
-        header = [result.observable, *(name for name, _ in columns)]
         rows = [
             [f"{low:.4g} to {high:.4g}", *(_cell(points, index) for _, points in columns)]
             for index, (low, high) in enumerate(pairwise(result.edges))
         ]
-        caption = f"View {spectra.view}, value ± stat."
+        if untagged := [with_error(each.untagged) for each in spectra.classes.values() if each.untagged]:
+            rows.append(["untagged share", *untagged, *[""] * bool(spectra.ratio)])
+        caption = f"View {spectra.view}, value ± stat." + " ± syst." * any(each.sources for _, each in columns)
+        caption += f", corrected ({result.correction})" if result.correction else ""
         if spectra.response:
-            purities = ", ".join(f"{purity:.2f}" for purity in spectra.response.purity)
-            caption += f" ± syst., corrected ({result.correction}). Purity: {purities}"
-        yield Table(header, rows, caption)
+            caption += ". Purity: " + ", ".join(f"{purity:.2f}" for purity in spectra.response.purity)
+        yield Table([result.observable, *(name for name, _ in columns)], rows, caption)

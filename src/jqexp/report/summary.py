@@ -1,6 +1,7 @@
 """Results as tables in the terminal."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 from rich import box
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from jqexp.report.parts import tables
+from jqexp.report.parts import tables, verdict_table
 from jqexp.results.base import Results
 
 
@@ -31,6 +32,10 @@ def print_summary(results: Results, folder: Path, console: Console) -> None:
         for table in tables(result):
             print_table(console, f"{name}: {' against '.join(result.classes)}", table.header, table.rows)
             console.print(Text(table.caption, style="dim"))
+        if result.tests:
+            print_table(console, f"{name}: tests", *astuple(verdict_table(result.tests))[:2])
         for remark in result.remarks:
             console.print(Text(remark, style="yellow"))
+    if failed := [name for name, result in results.studies.items() if result.passed is False]:
+        console.print(Text(f"\nFAILED a null or closure test: {', '.join(failed)}", style="bold red"))
     console.print(Text(f"\nResults and figures are in {folder}"), soft_wrap=True)

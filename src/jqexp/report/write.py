@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import uproot
 
+import jqexp.report.design
 import jqexp.report.roc
 import jqexp.report.spectrum  # noqa: F401
 from jqexp.config.model import Config

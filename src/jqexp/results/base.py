@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, computed_field
 
 FORMAT_VERSION = 1
 
@@ -17,20 +17,58 @@ class Record(BaseModel):
 
 
 class Estimate(Record):
-    """A number with its statistical and systematic standard errors."""
+    """A number with its standard errors. `syst` is the quadrature sum of `sources`."""
 
     value: float
     stat: float
     syst: float = 0.0
+    sources: dict[str, float] = {}
+
+
+class Points(Record):
+    """Numbers with their standard errors. `covariance` is statistical.
+
+    `syst` is the quadrature sum of `sources`. For a corrected result, `stat_sources` splits `stat` into
+    the data's and the simulation's.
+    """
+
+    values: Vector
+    stat: Vector
+    covariance: Matrix
+    syst: Vector
+    syst_covariance: Matrix
+    sources: dict[str, Vector] = {}
+    stat_sources: dict[str, Vector] = {}
+
+
+class Verdict(Record):
+    """A null or closure test. It fails with probability `rate` or less when nothing is wrong."""
+
+    name: str
+    passed: bool
+    p_value: float
+    rate: float
+    summary: str
+    chi2: float | None = None
+    ndf: int | None = None
 
 
 class StudyResult(Record):
-    """A study's answer. `remarks` are what a reader must know before quoting it."""
+    """A study's answer. `remarks` are what a reader must know before quoting it.
+
+    `passed` is null for a study without `tests`.
+    """
 
     type: str
     classes: Any
     pt: tuple[float, float] | None
     remarks: list[str] = []
+    tests: list[Verdict] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool | None:
+        return all(test.passed for test in self.tests) if self.tests else None
 
 
 class SampleReport(Record):
@@ -49,3 +87,8 @@ class Results(Record):
     samples: dict[str, SampleReport]
     studies: dict[str, SerializeAsAny[StudyResult]]
     provenance: dict[str, Any]
+
+    @property
+    def passed(self) -> bool:
+        """Whether no null or closure test failed."""
+        return all(study.passed is not False for study in self.studies.values())

@@ -1,23 +1,37 @@
-"""The result of a `roc` study."""
+"""The results of the `roc` and `scan` studies."""
 
 from typing import Literal
 
-from jqexp.results.base import Estimate, Matrix, Record, StudyResult, Vector
+from jqexp.results.base import Estimate, Points, Record, StudyResult, Vector
+from jqexp.results.unfolding import UnfoldingReport
 
 
-class Curve(Record):
-    """One classifier on one view. `tpr` is given at the study's `fpr`."""
+class Separation(Record):
+    """How well a score tells two classes apart. `tpr` is given at the study's `fpr`."""
+
+    auc: Estimate
+    bits: Estimate
+    tpr: Points
+
+
+class Curve(Separation):
+    """One classifier on one view.
+
+    `training_auc` is that of the jets it learned from, and `model` the file in which it is saved. A corrected
+    curve has its `detector_level` beside it. `value` is the scanned one, and `upper_limit` that of a null test.
+    """
 
     view: str
     classifier: str
     label: str
     jets: dict[str, int]
     effective_jets: dict[str, float]
-    auc: Estimate
-    bits: Estimate
-    tpr: Vector
-    tpr_stat: Vector
-    tpr_covariance: Matrix
+    training_auc: float | None = None
+    model: str | None = None
+    value: float | None = None
+    upper_limit: float | None = None
+    detector_level: Separation | None = None
+    unfolding: dict[str, UnfoldingReport] = {}
 
 
 class Difference(Record):
@@ -37,10 +51,24 @@ class Kinematics(Record):
     balanced: Estimate
 
 
-class RocResult(StudyResult):
-    type: Literal["roc"] = "roc"
+class CurvesResult(StudyResult):
     classes: list[str]
     fpr: Vector
     curves: list[Curve]
     differences: list[Difference]
     kinematics: list[Kinematics]
+
+
+class RocResult(CurvesResult):
+    """`irc_unsafe` is the PFN minus the EFN, for each view that has both."""
+
+    type: Literal["roc"] = "roc"
+    correction: str | None = None
+    irc_unsafe: dict[str, Difference] = {}
+
+
+class ScanResult(CurvesResult):
+    """Curves with a `value` belong to the scan; those without are its references."""
+
+    type: Literal["scan"] = "scan"
+    over: str

@@ -2,37 +2,35 @@
 
 from typing import Literal
 
-from jqexp.results.base import Matrix, Record, StudyResult, Vector
+from jqexp.results.base import Estimate, Matrix, Points, Record, StudyResult, Vector
+from jqexp.results.unfolding import UnfoldingReport
 
 
-class Spectrum(Record):
-    """(1/N) dN/dx in each bin, with the statistical covariance. `jets` counts the jets in the bins."""
+class Spectrum(Points):
+    """(1/N) dN/dx in each bin. `jets` counts the measured jets that make up N.
 
-    values: Vector
-    stat: Vector
-    syst: Vector
-    covariance: Matrix
+    For a groomed observable, `untagged` is the share of untagged jets among these and them together.
+    """
+
     jets: int
+    untagged: Estimate | None = None
 
 
-class Ratio(Record):
-    """One class over another. A bin with an empty denominator is null, with zero covariance."""
+class Ratio(Points):
+    """One class over another. A bin with an empty denominator is not `defined`, and holds zeros."""
 
     numerator: str
     denominator: str
-    values: list[float | None]
-    stat: list[float | None]
-    syst: list[float | None]
-    covariance: Matrix
+    defined: list[bool]
 
 
 class ResponseReport(Record):
     """What a simulation says of the measurement, for jets in the pT window and the bins.
 
     `matrix[i][j]` is the weight of matched jets in detector bin i and truth bin j. `purity` is the share of
-    a detector bin that came from the same truth bin, `stability` the share of a truth bin that stayed, and
-    `efficiency` the share of a truth bin that has a match at any pT. `misses` and `fakes` are the shares of
-    all truth and all detector jets without a match.
+    a detector bin that came from the same truth bin and the same pT window, `stability` the share of a truth
+    bin that stayed, and `efficiency` the share of a truth bin that has a match at any pT. `misses` and `fakes`
+    are the shares of all truth and all detector jets without a match.
     """
 
     sample: str
@@ -44,26 +42,30 @@ class ResponseReport(Record):
     efficiency: Vector
     misses: float
     fakes: float
-    effective_jets: float
 
 
 class ViewSpectra(Record):
-    """The classes' spectra in one view. With a correction, `uncorrected` holds them as measured."""
+    """The classes' spectra in one view. With a correction, `uncorrected` holds them as measured.
+
+    `response` is that of the first class.
+    """
 
     view: str
     classes: dict[str, Spectrum]
     ratio: Ratio | None
     uncorrected: dict[str, Spectrum] | None = None
     response: ResponseReport | None = None
+    unfolding: dict[str, UnfoldingReport] = {}
 
 
 class SpectrumResult(ViewSpectra, StudyResult):
-    """The first view's spectra, and those of any `other_views`."""
+    """The first view's spectra, and those of any `other_views`. A `correlator`'s are (1/N) dSigma/dx."""
 
     type: Literal["spectrum"] = "spectrum"
     observable: str
     symbol: str
     unit: str
+    correlator: bool
     correction: str | None
     edges: Vector
     other_views: list[ViewSpectra]

@@ -6,6 +6,7 @@ Their difference or ratio then has the right error without further bookkeeping.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.stats import poisson
@@ -16,6 +17,9 @@ from jqexp.results.base import Estimate
 
 # Poisson(1) at 2^16 evenly spaced quantiles: mean and variance are 1 to 1e-4.
 _QUANTILES = poisson.ppf((np.arange(1 << 16) + 0.5) / (1 << 16), 1)
+
+Role = Literal["data", "simulation"]
+_ROLES: dict[Role, int] = {"data": 1, "simulation": 0}
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,26 @@ class Bootstrap:
         for replica in range(self.replicas):
             hashed = mix(groups, key(self.seed, "bootstrap", replica))
             yield weights * _QUANTILES[(hashed >> np.uint64(48)).astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class SplitBootstrap(Bootstrap):
+    """Replicas that resample the data and the simulation in turn, which tells their errors apart."""
+
+    def of(self, role: Role, weights: Floats, groups: Ids) -> Iterator[Floats]:
+        for row, drawn in enumerate(self.weights(weights, groups)):
+            yield drawn if row % 2 == _ROLES[role] else weights
+
+    @staticmethod
+    def joint(samples: Floats) -> Floats:
+        """Replicas with the spread of both sources at once: each varies only one, so it counts double."""
+        return samples[0] + np.sqrt(2) * (samples - samples[0])
+
+    @staticmethod
+    def errors(samples: Floats) -> dict[str, list[float]]:
+        """The error from each source alone, given replicas that are not yet `joint`."""
+        rows = np.arange(len(samples))
+        return {role: spread(samples[(rows == 0) | (rows % 2 == odd)]).tolist() for role, odd in _ROLES.items()}
 
 
 def spread(samples: Array) -> Floats:

@@ -7,9 +7,11 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from jqexp.core.arrays import Floats, Ids, Ints, Mask
-from jqexp.statistics.bootstrap import Bootstrap
+from jqexp.results.roc import Separation
+from jqexp.statistics.bootstrap import Bootstrap, estimate
 from jqexp.statistics.logistic import held_out_log_odds, splines
 from jqexp.statistics.roc import Ranking, area, on_grid
+from jqexp.statistics.uncertainty import points
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Performance:
     auc: Floats
     bits: Floats
     tpr: Floats
+
+    def record(self) -> Separation:
+        return Separation(auc=estimate(self.auc), bits=estimate(self.bits), tpr=points(self.tpr))
 
 
 def cross_entropy(scores: Floats, labels: Mask, weights: Floats, folds: Ints) -> Floats:

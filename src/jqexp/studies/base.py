@@ -3,17 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar
+from pathlib import Path
+from typing import Annotated, ClassVar, Protocol, Self
 
 from pydantic import AfterValidator, Field
 
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import OneOrMore, Plugin
+from jqexp.core.plugins import OneOrMore, Plugin, fields_of
+from jqexp.learning.compute import Compute
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.results.base import StudyResult
 from jqexp.statistics.bootstrap import Bootstrap
-
-Value = TypeVar("Value")
 
 
 def _ordered(window: tuple[float, float]) -> tuple[float, float]:
@@ -43,11 +43,8 @@ class Need:
     places: tuple[str, str] = ("classes", "views")
 
 
-class Context(Protocol):
+class Context(Compute, Protocol):
     """A study's access to stored jets and to cached, parallel computing."""
-
-    @property
-    def seed(self) -> int: ...
 
     @property
     def definition(self) -> JetDefinition: ...
@@ -55,11 +52,8 @@ class Context(Protocol):
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
         """The jets with low <= anchor pT < high, or all stored ones."""
 
-    def share(self, value: Any) -> Any:
-        """A stand-in for a large argument of `map`, so that it is stored once for all calls."""
-
-    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
-        """`function(*call)` for each call, from the cache or from a worker."""
+    def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
+        """Have `write` make a file of this study in the output folder, and return its path there."""
 
 
 class Study(Plugin):
@@ -70,6 +64,9 @@ class Study(Plugin):
     views: Names
     pt: Window | None = None
     replicas: Annotated[int, Field(ge=20, le=100_000)] = 500
+
+    def particle_fields(self) -> set[str]:
+        return fields_of([value for _, value in self])
 
     def needs(self) -> list[Need]:
         return [Need(sample, view, self.particle_fields()) for view in self.views for sample in self.classes]
@@ -83,6 +80,10 @@ class Study(Plugin):
 
     @abstractmethod
     def run(self, context: Context) -> StudyResult: ...
+
+    def for_variation(self) -> Self:
+        """The same central values, without the work that only their errors and checks need."""
+        return self.model_copy(update={"replicas": 20})
 
     def bootstrap(self, context: Context) -> Bootstrap:
         return Bootstrap(context.seed, self.replicas)

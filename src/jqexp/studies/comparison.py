@@ -1,19 +1,17 @@
 """Two classes of jets, balanced and split into folds: the ground that classifying studies share."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.streams import SLICES, slice_of
-from jqexp.learning.base import Classifier
-from jqexp.learning.folds import Folds, fit_fold
-from jqexp.observables.base import Observable
+from jqexp.learning.folds import Folds
 from jqexp.results.roc import Kinematics
 from jqexp.statistics.balancing import balance, spectrum_basis
 from jqexp.statistics.bootstrap import Bootstrap, effective_size, estimate
@@ -31,16 +29,19 @@ class ClassifyingStudy(Study):
     folds: Annotated[int, Field(ge=2, le=SLICES)] = 5
 
     def check(self, context: Context) -> None:
-        for need in self.needs():
-            jets = context.jets(need.sample, need.view, self.pt)
+        super().check(context)
+        for sample, view in product(self.classes, self.views):
+            jets = context.jets(sample, view, self.pt)
             if (np.bincount(slice_of(jets.group, context.seed), jets.weight, SLICES) <= 0).any():
                 raise InputError(
-                    f"sample '{need.sample}' has only {len(jets)} jets in view '{need.view}' and the pT "
+                    f"sample '{sample}' has only {len(jets)} jets in view '{view}' and the pT "
                     f"window: too few to fill {SLICES} slices of events for cross-validation"
                 )
 
     def compare(self, context: Context, view: str) -> "Comparison":
-        positive, negative = (context.jets(sample, view, self.pt) for sample in self.classes)
+        return self.comparison_of(context, view, *(context.jets(sample, view, self.pt) for sample in self.classes))
+
+    def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
         jets = Jets.concatenate([positive, negative])
         labels = np.arange(len(jets)) < len(positive)
         weights = balance(jets.weight, labels, [_kinematics(jets)[name] for name in sorted({*self.balance})])
@@ -63,6 +64,10 @@ class Comparison:
     bootstrap: Bootstrap
     context: Context
 
+    def by_class(self) -> dict[str, Jets]:
+        labels = self.folds.labels
+        return {self.classes[0]: self.jets.select(labels), self.classes[1]: self.jets.select(~labels)}
+
     def counts(self) -> dict[str, int]:
         return {name: len(weights) for name, weights in self._class_weights().items()}
 
@@ -73,20 +78,8 @@ class Comparison:
         weights, labels = self.folds.weights, self.folds.labels
         return {self.classes[0]: weights[labels], self.classes[1]: weights[~labels]}
 
-    @cached_property
-    def _shared_jets(self) -> Any:
-        return self.context.share(self.jets)
-
-    def scores(self, classifier: Classifier | Observable) -> Floats:
-        """Each jet's held-out score. An observable is its own score, with the sign that suits it."""
-        if isinstance(classifier, Observable):
-            values = classifier(self.jets)
-            return values if Ranking(values, self.folds.labels).auc(self.folds.weights) >= 0.5 else -values
-        calls = [(classifier, self._shared_jets, self.folds, fold) for fold in range(self.folds.count)]
-        scores = np.empty(len(self.jets))
-        for fold, fit in enumerate(self.context.map(fit_fold, calls, f"{classifier.title()} on {self.view}")):
-            scores[self.folds.held_out(fold)] = fit.scores
-        return scores
+    def select(self, keep: Mask) -> "Comparison":
+        return replace(self, jets=self.jets.select(keep), folds=self.folds.select(keep))
 
     def performance(self, scores: Floats) -> Performance:
         folds = self.folds

@@ -1,75 +1,56 @@
 """ROC curves, AUC and bits of classifiers on views."""
 
-from itertools import combinations
 from typing import Annotated, Literal
 
-from jqexp.core.plugins import OneOrMore, chosen_from
+from pydantic import Field
+
+from jqexp.core.plugins import OneOrMore
 from jqexp.learning.base import Classifier
-from jqexp.observables.base import Observable
-from jqexp.results.roc import Curve, Difference, RocResult
-from jqexp.statistics.bootstrap import covariance, estimate, spread
-from jqexp.statistics.performance import Performance
-from jqexp.statistics.roc import FPR
+from jqexp.results.roc import Difference, RocResult
 from jqexp.studies.base import Context
-from jqexp.studies.comparison import ClassifyingStudy, Comparison
+from jqexp.studies.corrected_roc import CorrectableCurves
+from jqexp.studies.curves import Curves
+from jqexp.studies.scoring import Scorer, score
 
-Scorer = Annotated[Classifier | Observable, chosen_from("classifier", "observable")]
 
-
-class Roc(ClassifyingStudy):
-    """Each classifier on each view."""
+class Roc(CorrectableCurves):
+    """Each classifier on each view. With `expect`, it is a null test with this `false_alarm_rate` in all."""
 
     type: Literal["roc"] = "roc"
     classifiers: OneOrMore[Scorer]
-
-    def particle_fields(self) -> set[str]:
-        return {name for classifier in self.classifiers for name in classifier.particle_fields()}
+    expect: Annotated[float, Field(ge=0, le=1)] | None = None
+    false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
 
     def trainings(self) -> int:
-        return len(self.views) * self.folds * sum(isinstance(each, Classifier) for each in self.classifiers)
+        per_fold = sum(each.trainings() for each in self.classifiers if isinstance(each, Classifier))
+        fits = self.folds + 2 * bool(self.correct and self.correct.unbinned)
+        return len(self.views) * fits * per_fold + self.unfolding_trainings()
 
     def run(self, context: Context) -> RocResult:
-        curves, performances, kinematics = [], [], []
+        found = Curves()
         for view in self.views:
             comparison = self.compare(context, view)
-            kinematics.append(comparison.kinematics())
-            for classifier in self.classifiers:
-                performances.append(comparison.performance(comparison.scores(classifier)))
-                curves.append(curve(comparison, classifier, performances[-1]))
+            found.kinematics.append(comparison.kinematics())
+            for scored in score([(comparison, classifier) for classifier in self.classifiers]):
+                found.add(scored)
+                found.correct_last(self, scored)
+        if self.expect is not None:
+            found.expect(self.expect, self.false_alarm_rate)
         return RocResult(
             classes=self.classes,
             pt=self.pt,
-            fpr=FPR.tolist(),
-            curves=curves,
-            differences=differences(curves, performances),
-            kinematics=kinematics,
+            remarks=found.remarks(),
+            correction=self.correct and self.correct.type,
+            irc_unsafe=_irc_unsafe(found),
+            **found.fields(),
         )
 
 
-def curve(comparison: Comparison, classifier: Classifier | Observable, performance: Performance) -> Curve:
-    return Curve(
-        view=comparison.view,
-        classifier=classifier.type,
-        label=classifier.title(),
-        jets=comparison.counts(),
-        effective_jets=comparison.effective_counts(),
-        auc=estimate(performance.auc),
-        bits=estimate(performance.bits),
-        tpr=performance.tpr[0].tolist(),
-        tpr_stat=spread(performance.tpr).tolist(),
-        tpr_covariance=covariance(performance.tpr).tolist(),
-    )
-
-
-def differences(curves: list[Curve], performances: list[Performance]) -> list[Difference]:
-    """Paired differences of the curves that share a view or a classifier."""
-    return [
-        Difference(
-            first=i,
-            second=j,
-            auc=estimate(performances[i].auc - performances[j].auc),
-            bits=estimate(performances[i].bits - performances[j].bits),
-        )
-        for i, j in combinations(range(len(curves)), 2)
-        if curves[i].view == curves[j].view or curves[i].label == curves[j].label
-    ]
+def _irc_unsafe(found: Curves) -> dict[str, Difference]:
+    """The first PFN of each view less its first EFN."""
+    first = {(curve.view, curve.classifier): index for index, curve in reversed([*enumerate(found.curves)])}
+    return {
+        view: found.difference(first[view, "pfn"], first[view, "efn"])
+        for view in dict.fromkeys(curve.view for curve in found.curves)
+        if (view, "pfn") in first and (view, "efn") in first
+    }

@@ -1,51 +1,40 @@
 """Per-jet distributions of an observable, as measured or corrected, and the ratio of two classes."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
-from jqexp.core.plugins import chosen_from
-from jqexp.corrections.base import Correction
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import chosen_from, error_at
+from jqexp.corrections.binned import Cells
+from jqexp.corrections.problem import Measurement, Problem
 from jqexp.corrections.response import Binning
-from jqexp.observables.base import Observable
+from jqexp.observables.base import UNTAGGED, Correlator, CorrelatorBins, NotBasis, Observable
 from jqexp.results import spectrum as records
-from jqexp.statistics.bootstrap import covariance, spread
-from jqexp.studies.base import Context, Need, Study
-from jqexp.studies.migrations import Migrations
+from jqexp.results.base import Verdict
+from jqexp.statistics.uncertainty import element
+from jqexp.studies.base import Context
+from jqexp.studies.summaries import Summaries, Sums, coarse_shares, one_hot, summed
+from jqexp.studies.unfolding import CorrectableStudy
 
 _LOW_PURITY = 0.5
+# A class's sums are its weight in each bin, then that of its untagged jets, then that of all other jets.
+_BINS, _UNTAGGED = slice(None, -2), -2
 
 
-@dataclass(frozen=True)
-class Density:
-    """A spectrum in row 0 and its replicas below, the same under other assumptions, and the jets in it."""
+class Spectrum(CorrectableStudy):
+    """(1/N) dN/dx in `bins`, with N the jets inside them. The ratio is the first class over the second.
 
-    samples: Floats
-    alternative: Floats
-    jets: int
-
-    def record(self) -> records.Spectrum:
-        return records.Spectrum(
-            values=self.samples[0].tolist(),
-            stat=spread(self.samples).tolist(),
-            syst=np.abs(self.alternative - self.samples[0]).tolist(),
-            covariance=covariance(self.samples).tolist(),
-            jets=self.jets,
-        )
-
-
-class Spectrum(Study):
-    """(1/N) dN/dx in `bins`, with N the jets inside them. The ratio is the first class over the second."""
+    A correlator's spectrum is per jet in the pT window.
+    """
 
     type: Literal["spectrum"] = "spectrum"
-    observable: Annotated[Observable, chosen_from("observable")]
-    bins: Annotated[list[float], Field(min_length=2, max_length=201)]
-    correct: Annotated[Correction, chosen_from("correction")] | None = None
+    observable: Annotated[Observable | Correlator, chosen_from("observable", "correlator"), NotBasis]
+    bins: Annotated[list[float], Field(min_length=2, max_length=101)]
 
     @field_validator("bins")
     @classmethod
@@ -54,134 +43,158 @@ class Spectrum(Study):
             raise ValueError("bin edges must increase")
         return edges
 
-    def particle_fields(self) -> set[str]:
-        return self.observable.particle_fields()
+    @model_validator(mode="after")
+    def _can_be_corrected(self) -> Self:
+        if isinstance(self.observable, Correlator) and self.correct and not self.correct.unbinned:
+            raise error_at(("correct",), "a jet has no single bin in a correlator; correct it with omnifold")
+        return self
 
-    def needs(self) -> list[Need]:
-        simulated = [*self.views, self.correct.to] if self.correct else []
-        fields, sample = self.particle_fields(), self.correct.response if self.correct else ""
-        return super().needs() + [Need(sample, view, fields, ("correct", "correct")) for view in simulated]
+    def trainings(self) -> int:
+        return self.unfolding_trainings()
+
+    @property
+    def _has_untagged_bin(self) -> bool:
+        return isinstance(self.observable, Observable) and self.observable.groomed and self.bins[0] > UNTAGGED / 2
+
+    def _summarise(self, jets: Jets) -> Any:
+        if isinstance(self.observable, Correlator):
+            return np.vstack([self.observable.histograms(jets, np.array(self.bins)).T, 0 * jets.pt, 1 + 0 * jets.pt])
+        values, count = self.observable(jets), len(self.bins) - 1
+        cells = np.digitize(values, self.bins) - 1
+        outside = np.where((values == UNTAGGED) & self._has_untagged_bin, count, count + 1)
+        return one_hot(np.where((cells < 0) | (cells >= count), outside, cells), count + 2)
+
+    def _density(self, sums: Floats) -> Floats:
+        total = sums[-1] if isinstance(self.observable, Correlator) else sums[_BINS].sum()
+        return ratio(sums[_BINS], total) / np.diff(self.bins)
+
+    def _measurement(self, context: Context) -> Measurement:
+        window, observable = self.pt or (context.definition.min_pt, np.inf), self.observable
+        binning = Binning.around(window, np.array([*[UNTAGGED / 2] * self._has_untagged_bin, *self.bins]))
+        if isinstance(observable, Correlator):
+            return Measurement(lambda jets: jets.pt, binning, [CorrelatorBins(correlator=observable, edges=self.bins)])
+        return Measurement(observable, binning, [observable])
 
     def check(self, context: Context) -> None:
+        super().check(context)
         for view in self.views:
-            migrations = self._migrations(context, view)
-            for sample in self.classes:
-                self._check_class(context, sample, view, migrations)
+            for name in self.classes:
+                measured = self._weight_in_bins(context, name, view)
+                if measured.sum() <= 0:
+                    raise InputError(f"no jet of sample '{name}' in view '{view}' lies within the bins")
+                if self.correct:
+                    self._require_response(context, name, view, measured)
 
-    def _check_class(self, context: Context, sample: str, view: str, migrations: Migrations | None) -> None:
-        jets, binning = context.jets(sample, view, self.pt), self._binning(context)
-        values = self.observable(jets)
-        measured = np.bincount(binning.cells(jets.anchor_pt, values), jets.weight, len(binning))[binning.reported]
-        if measured.sum() <= 0:
+    def _weight_in_bins(self, context: Context, sample: str, view: str) -> Floats:
+        jets = context.jets(sample, view, self.pt)
+        return (self._summarise(jets) @ jets.weight)[_BINS]
+
+    def _require_response(self, context: Context, name: str, view: str, measured: Floats) -> None:
+        assert self.correct
+        response = self.correct.response_of(name)
+        detector, truth = (self._weight_in_bins(context, response, level) for level in (view, self.correct.to))
+        factors_fail = (detector <= 0) & (truth != 0) & (self.correct.type == "bin_by_bin")
+        for empty in np.flatnonzero(factors_fail | ((measured != 0) & (detector <= 0))):
             raise InputError(
-                f"no jet of sample '{sample}' in view '{view}' lies within the bins; "
-                f"{self.observable.title()} runs from {values.min():.3g} to {values.max():.3g}"
-            )
-        if migrations is None or self.correct is None:
-            return
-        if np.isin(jets.group, migrations.groups).any():
-            raise InputError(
-                f"'{sample}' and the response '{self.correct.response}' hold the same events; use an "
-                "independent simulation, or a sample's .even half as data and its .odd half as response"
-            )
-        response = migrations.response(migrations.weights)
-        detector, truth = response.detector[binning.reported], response.truth[binning.reported]
-        for empty in np.flatnonzero(((measured != 0) | (truth != 0)) & ((detector <= 0) | (truth <= 0))):
-            raise InputError(
-                f"the response '{self.correct.response}' has no jets at one of its levels in the bin from "
-                f"{self.bins[empty]:g} to {self.bins[empty + 1]:g}; widen that bin, or simulate more events"
+                f"the response '{response}' has no detector-level jets in the bin from {self.bins[empty]:g} to "
+                f"{self.bins[empty + 1]:g}; widen that bin, or simulate more events"
             )
 
     def run(self, context: Context) -> records.SpectrumResult:
-        first, *others = views = [self._spectra(context, view) for view in self.views]
+        views, tests = zip(*(self._view(context, view) for view in self.views), strict=True)
+        observable = self.observable
         return records.SpectrumResult(
-            **dict(first),
-            other_views=others,
+            **dict(views[0]),
+            other_views=list(views[1:]),
             pt=self.pt,
-            observable=self.observable.title(),
-            symbol=self.observable.symbol,
-            unit=self.observable.unit,
+            observable=observable.title(),
+            symbol=observable.latex if isinstance(observable, Correlator) else observable.symbols()[0],
+            unit="" if isinstance(observable, Correlator) else observable.unit,
+            correlator=isinstance(observable, Correlator),
             correction=self.correct.type if self.correct else None,
             edges=self.bins,
-            remarks=[remark for spectra in views for remark in _remarks(spectra)],
+            tests=[verdict for each in tests for verdict in each],
+            remarks=[remark for spectra in views for remark in self._remarks(spectra)],
         )
 
-    def _binning(self, context: Context) -> Binning:
-        return Binning.around(self.pt or (context.definition.min_pt, np.inf), np.array(self.bins))
-
-    def _migrations(self, context: Context, view: str) -> Migrations | None:
+    def _view(self, context: Context, view: str) -> tuple[records.ViewSpectra, list[Verdict]]:
+        sums, counts = {}, {}
+        for name in self.classes:
+            jets = context.jets(name, view, self.pt)
+            matrix = self._summarise(jets)
+            sums[name] = Sums(summed(matrix, self.bootstrap(context).weights(jets.weight, jets.group)))
+            counts[name] = len(jets) if isinstance(self.observable, Correlator) else int(matrix[_BINS].sum())
+        measured = Summaries(sums, split=False)
+        spectra = records.ViewSpectra(view=view, classes=self._spectra(measured, counts), ratio=self._ratio(measured))
         if self.correct is None:
+            return spectra, []
+        measurement = self._measurement(context)
+        unfolding = self.unfold(context, view, measurement)
+        corrected = unfolding.summaries(self._summarise)
+        update = {
+            "classes": self._spectra(corrected, counts),
+            "ratio": self._ratio(corrected),
+            "uncorrected": spectra.classes,
+            "response": self._response(unfolding.problems[self.classes[0]], measurement),
+            "unfolding": unfolding.reports(context),
+        }
+        return spectra.model_copy(update=update), unfolding.verdicts(corrected, lambda s: coarse_shares(s[_BINS]), view)
+
+    def _spectra(self, summaries: Summaries, counts: dict[str, int]) -> dict[str, records.Spectrum]:
+        def spectrum(name: str) -> records.Spectrum:
+            density = summaries.measure(lambda sums: self._density(sums[name]))
+            share = summaries.measure(lambda sums: ratio(sums[name][[_UNTAGGED]], sums[name][:-1].sum()))
+            untagged = element(share, 0) if self._has_untagged_bin else None
+            return records.Spectrum(**dict(density), jets=counts[name], untagged=untagged)
+
+        return {name: spectrum(name) for name in self.classes}
+
+    def _ratio(self, summaries: Summaries) -> records.Ratio | None:
+        if len(self.classes) < 2:
             return None
-        detector, truth = (context.jets(self.correct.response, name, None) for name in (view, self.correct.to))
-        return Migrations.of(detector, truth, self.observable, self._binning(context), context.definition.radius)
+        top, bottom = self.classes[:2]
+        above, below = (self._density(summaries.nominal[name]) for name in (top, bottom))
+        value = ratio(above, below)
 
-    def _spectra(self, context: Context, view: str) -> records.ViewSpectra:
-        migrations = self._migrations(context, view)
-        measured, final = {}, {}
-        for sample in self.classes:
-            measured[sample], final[sample] = self._densities(context, sample, view, migrations)
-        correct = self.correct
-        return records.ViewSpectra(
-            view=view,
-            classes={sample: density.record() for sample, density in final.items()},
-            ratio=_ratio(final) if len(final) > 1 else None,
-            uncorrected={sample: density.record() for sample, density in measured.items()} if correct else None,
-            response=migrations.report(correct.response, correct.to) if migrations and correct else None,
+        def quotient(sums: Any) -> Floats:
+            # A replica of a thin bin can be empty, so the denominator is kept from falling below half its value.
+            numerator, denominator = self._density(sums[top]), self._density(sums[bottom])
+            return value + ratio(
+                numerator - value * denominator, np.where(below > 0, np.maximum(denominator, below / 2), 0)
+            )
+
+        measured = summaries.measure(quotient)
+        return records.Ratio(**dict(measured), numerator=top, denominator=bottom, defined=(below > 0).tolist())
+
+    def _response(self, problem: Problem, measurement: Measurement) -> records.ResponseReport | None:
+        assert self.correct
+        if isinstance(self.observable, Correlator):
+            return None
+        cells, bins = Cells.of(problem, measurement), measurement.binning.reported[self._has_untagged_bin :]
+        response, variance = (cells.count(problem.weights(), power).response for power in (1, 2))
+        matrix, detector, truth = response.matched[np.ix_(bins, bins)], response.detector[bins], response.truth[bins]
+        return records.ResponseReport(
+            sample=self.correct.response_of(self.classes[0]),
+            truth_view=self.correct.to,
+            matrix=matrix.tolist(),
+            matrix_variance=variance.matched[np.ix_(bins, bins)].tolist(),
+            purity=ratio(np.diag(matrix), detector).tolist(),
+            stability=ratio(np.diag(matrix), truth).tolist(),
+            efficiency=ratio(truth - response.misses[bins], truth).tolist(),
+            misses=float(ratio(response.misses[bins].sum(), truth.sum())),
+            fakes=float(ratio(response.fakes[bins].sum(), detector.sum())),
         )
 
-    def _densities(
-        self, context: Context, sample: str, view: str, migrations: Migrations | None
-    ) -> tuple[Density, Density]:
-        """A class as measured, and after any correction. Both classes meet the same response replicas."""
-        binning, bootstrap = self._binning(context), self.bootstrap(context)
-        jets = context.jets(sample, view, None if migrations else self.pt)
-        cells = binning.cells(jets.anchor_pt, self.observable(jets))
-        count = int(np.isin(cells, binning.reported).sum())
-        histograms: Floats = np.array(
-            [np.bincount(cells, drawn, len(binning)) for drawn in bootstrap.weights(jets.weight, jets.group)]
-        )
-
-        def density(weights: Floats) -> Floats:
-            inside = weights[..., binning.reported]
-            return ratio(inside, inside.sum(axis=-1, keepdims=True)) / np.diff(self.bins)
-
-        measured = Density(density(histograms), density(histograms[0]), count)
-        if migrations is None or self.correct is None:
-            return measured, measured
-        corrected = np.array(list(map(self.correct, histograms, migrations.responses(bootstrap))))
-        alternative = self.correct.alternative(histograms[0], migrations.response(migrations.weights))
-        return measured, Density(density(corrected), density(alternative), count)
-
-
-def _ratio(densities: dict[str, Density]) -> records.Ratio:
-    (numerator, top), (denominator, bottom), *_ = densities.items()
-    defined = bottom.samples[0] > 0
-    value = ratio(top.samples[0], bottom.samples[0])
-    # Linear propagation, since a replica of a thin bin can be empty.
-    samples = value + ratio(top.samples - value * bottom.samples, bottom.samples[0])
-
-    def where_defined(values: Floats) -> list[float | None]:
-        return [float(number) if known else None for number, known in zip(values, defined, strict=True)]
-
-    return records.Ratio(
-        numerator=numerator,
-        denominator=denominator,
-        values=where_defined(value),
-        stat=where_defined(spread(samples)),
-        syst=where_defined(np.abs(ratio(top.alternative, bottom.alternative) - value)),
-        covariance=covariance(samples).tolist(),
-    )
-
-
-def _remarks(spectra: records.ViewSpectra) -> list[str]:
-    remarks = [
-        f"'{sample}' has empty bins in view '{spectra.view}', whose error of zero is no limit."
-        for sample, spectrum in spectra.classes.items()
-        if 0 in spectrum.values
-    ]
-    if spectra.response and (purity := np.median(spectra.response.purity)) < _LOW_PURITY:
-        remarks.append(
-            f"The median purity in view '{spectra.view}' is {purity:.0%}, so the corrected spectra lean on "
-            f"the simulation '{spectra.response.sample}'. Quote them with their systematic error."
-        )
-    return remarks
+    def _remarks(self, spectra: records.ViewSpectra) -> list[str]:
+        remarks = [
+            f"'{sample}' has empty bins in view '{spectra.view}', whose error of zero is no limit."
+            for sample, spectrum in spectra.classes.items()
+            if 0 in spectrum.values
+        ]
+        by_bin = self.correct is not None and self.correct.type == "bin_by_bin"
+        if by_bin and spectra.response and (purity := np.median(spectra.response.purity)) < _LOW_PURITY:
+            remarks.append(
+                f"The median purity in view '{spectra.view}' is {purity:.0%}, so bin-by-bin factors lean on the "
+                f"simulation '{spectra.response.sample}'. Quote the systematic error, or use bayes or omnifold."
+            )
+        return remarks

@@ -6,12 +6,13 @@ from pathlib import Path
 from jqexp.config.load import Source
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
-from jqexp.core.plugins import Acceptance
+from jqexp.core.plugins import Acceptance, parts_of
 from jqexp.readers.files import InputFile, find_files, survey
 from jqexp.reconstruction.views import lineage
 from jqexp.workflow.cache import cache_key
 from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.provenance import source_digest
+from jqexp.workflow.references import with_stored
 
 CHUNK_EVENTS = 1000
 _CHUNK_BYTES = 20_000_000
@@ -40,6 +41,11 @@ class Plan:
     @classmethod
     def of(cls, config: Config, source: Source, cache: Path, chunk_size: int | None = None) -> "Plan":
         """Opens and checks the files of every sample, so that none can fail an hour into a run."""
+        for name, study in config.studies.items():
+            try:
+                config = config.model_copy(update={"studies": config.studies | {name: with_stored(study)}})
+            except InputError as problem:
+                raise source.error(("studies", name), str(problem)) from None
         needed: dict[str, list[str]] = {}
         for need in (need for study in config.studies.values() for need in study.needs()):
             views = needed.setdefault(config.split_half(need.sample)[0], [])
@@ -61,14 +67,15 @@ class Plan:
         return [
             f"samples.{name}.steps.{key} ends at abs(eta) = {step.max_eta:g}, inside jets that reach {edge:g}."
             for name in self.samples
-            for key, step in self.config.samples[name].steps.items()
-            if isinstance(step, Acceptance) and step.max_eta < edge - 1e-9
+            for key, plugin in self.config.samples[name].steps.items()
+            for step in parts_of(plugin, Acceptance)
+            if step.max_eta < edge - 1e-9
         ]
 
 
 def _view_key(chain: Chain, view: str) -> str:
     """A hash of what the view depends on and nothing else: truth jets survive a change of the steps."""
-    recipes = [chain.views[name] for name in lineage(view, chain.views)]
+    recipes = [chain.views[name].as_stored() for name in lineage(view, chain.views)]
     steps = chain.sample.steps if chain.uses_detector(view) else {}
     simulation = [chain.seed, chain.name, steps] if steps else []
     code = source_digest(__name__)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ from jqexp.config.load import Overrides, load
 from jqexp.core.errors import InputError
 from jqexp.report.summary import print_summary
 from jqexp.report.write import RESULT_FILES, write_results
-from jqexp.results.base import Results
+from jqexp.results.base import Results, StudyResult
 from jqexp.workflow.output import OutputFolder
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import versions
+from jqexp.workflow.references import waits_for_others, with_finished
 from jqexp.workflow.session import Session
 from jqexp.workflow.workers import Workers
 
@@ -42,8 +44,8 @@ def run(
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
     for warning in plan.warnings():
         console.print(f"Warning: {warning}", markup=False)
-    results = _compute(Session(plan, Workers(workers or loky.cpu_count(), console)))
     with folder.staging() as staged:
+        results = _compute(Session(plan, Workers(workers or loky.cpu_count(), console), staged))
         write_results(results, plan.config, staged)
         resolved = plan.config.settings() | {"defaults": {}, "provenance": results.provenance}
         (staged / RESOLVED_CONFIG).write_text(to_yaml(resolved), encoding="utf-8")
@@ -58,11 +60,15 @@ def _compute(session: Session) -> Results:
         _require_jets(session, sample)
     for name, study in plan.config.studies.items():
         with _blamed_on(plan, name):
-            study.check(session)
-    studies = {}
+            if not waits_for_others(study):
+                study.check(session)
+    studies: dict[str, StudyResult] = {}
     for name, study in plan.config.studies.items():
         with _blamed_on(plan, name):
-            studies[name] = study.run(session)
+            ready = with_finished(study, studies, session.folder)
+            if waits_for_others(study):
+                ready.check(session)
+            studies[name] = ready.run(replace(session, study=name))
     samples = {name: session.report(name) for name in plan.samples}
     return Results(name=plan.config.name, samples=samples, studies=studies, provenance=_provenance(plan))
 

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.streams import half_of
+from jqexp.learning.compute import Value
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.report.write import safe_name
 from jqexp.results.base import SampleReport
-from jqexp.studies.base import Value
 from jqexp.workflow.cache import Stored, cache_key
 from jqexp.workflow.chain import process
 from jqexp.workflow.plan import Plan
@@ -23,6 +25,9 @@ from jqexp.workflow.workers import Job, Workers
 class Session:
     plan: Plan
     workers: Workers
+    folder: Path
+    """Where the run's files are written."""
+    study: str = ""
 
     @property
     def seed(self) -> int:
@@ -40,6 +45,8 @@ class Session:
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
         name, half = self.plan.config.split_half(sample)
         jets = Jets.concatenate([read_part(chunk.parts[view], pt) for chunk in self.plan.samples[name].chunks])
+        if threshold := self.plan.config.views[view].min_constituent_pt:
+            jets = jets.above(threshold)
         if half is not None:
             jets = jets.select(half_of(jets.group) == half)
         if len(jets) == 0:
@@ -61,6 +68,12 @@ class Session:
         pending = {result: call for result, call in zip(results, calls, strict=True) if not result.path.exists()}
         self.workers.run([Job(result.compute, (function, *call)) for result, call in pending.items()], title)
         return [result.load() for result in results]
+
+    def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
+        path = f"{safe_name([folder, self.study], '/')}/{safe_name(name, '_')}{suffix}"
+        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        write(self.folder / path)
+        return path
 
     def report(self, sample: str) -> SampleReport:
         planned = self.plan.samples[sample]

@@ -22,6 +22,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# loky replaces a worker that has grown by this many bytes; importing TensorFlow exceeds its default.
+_GROWTH_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
 _IDLE_SECONDS = 300
 
 
@@ -45,11 +47,11 @@ class Workers:
         """Do all jobs. The first failure, or Ctrl-C, stops every worker."""
         if not jobs:
             return
-        executor = loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+        executor = loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=_ONE_THREAD | _GROWTH_LIMIT)
         columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
         with Progress(*columns, console=self.console) as progress, warnings.catch_warnings():
-            # loky replaces a worker that has grown, as one does by importing TensorFlow. No job is lost.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            # No job is lost when loky replaces a worker.
+            warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
             bar = progress.add_task(escape(title), total=sum(job.size for job in jobs))
             try:
                 sizes = {executor.submit(job.function, *job.arguments): job.size for job in jobs}

@@ -1,0 +1,79 @@
+"""Figures on the errors of a result and on the unfolding behind it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jqexp.core.arrays import ratio
+from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
+from jqexp.results.base import Points
+from jqexp.results.unfolding import UnfoldingReport
+
+
+def draw_correlations(canvas: Canvas, classes: Mapping[str, Points], edges: Sequence[float], label: str) -> Figure:
+    """Each class's statistical correlations between bins."""
+    figure = canvas.blank((6.2 * len(classes) + 1, 5.6))
+    panels = figure.subplots(1, len(classes), squeeze=False, gridspec_kw={"wspace": 0.3})[0]
+    cells = np.arange(len(edges))
+    ticks = cells[:: -(-len(edges) // 7)]
+    for axes, (name, points) in zip(panels, classes.items(), strict=True):
+        correlation = ratio(np.array(points.covariance), np.outer(points.stat, points.stat))
+        mesh = axes.pcolormesh(cells, cells, correlation, cmap="RdBu_r", vmin=-1, vmax=1)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(ticks, [f"{edges[tick]:.3g}" for tick in ticks], fontsize=13)
+        axes.set(xlabel=f"{label}, {canvas.label(name)}", ylabel=label)
+        axes.minorticks_off()
+        axes.tick_params(length=0, pad=8)
+    figure.colorbar(mesh, ax=panels, pad=0.02).set_label("Statistical correlation", fontsize=15)
+    canvas.caption(panels[0])
+    return figure
+
+
+def draw_breakdown(canvas: Canvas, classes: Mapping[str, Points], edges: Sequence[float], label: str) -> Figure:
+    """Each source's share of each class's values."""
+    figure, panels = canvas.figure([1] * len(classes), (8, 2 + 3.4 * len(classes)))
+    entries: dict[str, object] = {}
+    for axes, (name, points) in zip(np.atleast_1d(panels), classes.items(), strict=True):
+        statistical = {f"stat., {role}": errors for role, errors in points.stat_sources.items()} or {
+            "stat.": points.stat
+        }
+        total = 100 * ratio(np.hypot(points.stat, points.syst), np.abs(points.values))
+        entries["total"] = axes.stairs(total, edges, fill=True, color="0.88")
+        for index, (source, errors) in enumerate((statistical | points.sources).items()):
+            style = {"color": colour(index), "linestyle": DASHES[(index + index // len(COLOURS)) % len(DASHES)]}
+            relative = 100 * ratio(np.array(errors), np.abs(points.values))
+            entries[source] = axes.stairs(relative, edges, baseline=None, linewidth=2, **style)
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.12 * max(total.max(), 1e-3)))
+        axes.set_ylabel(f"{canvas.label(name)}, error (%)", fontsize=15)
+    axes.set_xlabel(label)
+    top = np.atleast_1d(panels)[0]
+    legend(
+        top, [(handle, plain(source)) for source, handle in entries.items()], loc="upper left", bbox_to_anchor=(1, 1)
+    )
+    canvas.caption(top)
+    return figure
+
+
+def draw_diagnostics(canvas: Canvas, reports: Mapping[str, UnfoldingReport]) -> Figure:
+    """The tails of the weights, and for an iterative method its convergence."""
+    iterative = any(report.chi2 for report in reports.values())
+    figure = canvas.blank((7 + 7 * iterative, 5.8))
+    panels = figure.subplots(1, 1 + iterative, squeeze=False, gridspec_kw={"wspace": 0.25})[0]
+    entries = []
+    for index, (name, report) in enumerate(reports.items()):
+        line = panels[0].stairs(report.weight_counts, 10 ** np.array(report.weight_edges), color=colour(index), lw=2)
+        entries.append((line, f"{canvas.label(name)}: {report.effective_jets:,.0f} effective jets"))
+        if report.iterations:
+            reduced = np.maximum(np.array(report.chi2) / report.ndf, 1e-3)
+            panels[1].loglog(report.chi2_iterations, reduced, color=colour(index), marker=marker(index))
+            panels[1].axvline(report.iterations, color=colour(index), linestyle=DASHES[1 + index % 3])
+    highest = max(max(report.weight_counts) for report in reports.values())
+    panels[0].set(xscale="log", yscale="log", ylim=(0.5, 30 * highest), xlim=(0.01, 100))
+    panels[0].set(xlabel="Weight factor over its mean", ylabel="Simulated truth jets")
+    legend(panels[0], entries, loc="upper left")
+    if iterative:
+        panels[1].axhline(1, color="0.6", linewidth=1)
+        panels[1].set(xlabel="Iterations (broken line: chosen)", ylabel=r"Refolded $\chi^2$ / ndf")
+    canvas.caption(panels[0], samples=[report.response for report in reports.values()])
+    return figure

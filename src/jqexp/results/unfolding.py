@@ -1,0 +1,24 @@
+"""What an unfolding says about itself."""
+
+from jqexp.results.base import Record, Vector
+
+
+class UnfoldingReport(Record):
+    """One class's unfolding with the simulation `response`.
+
+    `chi2` is that of the refolded simulation against the data after each of `chi2_iterations`, for `ndf`
+    compared numbers. `weight_counts` is a histogram of log10 of the weight factors in the pT window.
+    `export` is the file of unfolded jets.
+    """
+
+    response: str
+    truth_view: str
+    iterations: int | None
+    chi2_iterations: list[int]
+    chi2: Vector
+    ndf: int
+    effective_jets: float
+    largest_weight: float
+    weight_edges: Vector
+    weight_counts: Vector
+    export: str | None = None

@@ -1,0 +1,98 @@
+"""Using what another study made, in this run or in an earlier one."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import PositiveInt
+
+from jqexp.core.arrays import Floats
+from jqexp.core.errors import InputError, suggest
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import ConfigPath, Model, Plugin, fields_of, make_plugin
+from jqexp.learning.saved import TrainedModel
+from jqexp.observables.base import Observable, SingleObservable
+
+
+class Reference(Model):
+    """Points at the study `name`: one above in this config, or one in the output folder `results`.
+
+    `view` defaults to that study's first view.
+    """
+
+    name: str
+    results: ConfigPath | None = None
+    view: str | None = None
+
+    @abstractmethod
+    def resolved(self, study: dict[str, Any], folder: Path) -> Self:
+        """Filled in from the study's entry of the `results.json` in `folder`."""
+
+    def _of_view(self, entries: list[dict[str, Any]], what: str) -> list[dict[str, Any]]:
+        views = [entry["view"] for entry in entries]
+        if not entries:
+            raise InputError(f"the study '{self.name}' has no {what}")
+        if self.view is not None and self.view not in views:
+            raise InputError(f"the study '{self.name}' has no view '{self.view}'; {suggest(self.view, set(views))}")
+        return [entry for entry in entries if entry["view"] == (self.view or views[0])]
+
+
+class Designed(Reference, Observable):
+    """A designed or discovered observable: the longest with at most `terms` terms, or else number `index`."""
+
+    type: Literal["designed"] = "designed"
+    terms: PositiveInt = 5
+    index: int | None = None
+    definition: SingleObservable | None = None
+
+    def resolved(self, study: dict[str, Any], folder: Path) -> Self:
+        entries = self._of_view([*study.get("observables", [])], "designed observables")
+        if self.index is not None and not 0 <= self.index < len(entries):
+            raise InputError(f"the study '{self.name}' has {len(entries)} observables; count from 0")
+        short = (
+            [entry for entry in entries if entry["terms"] <= self.terms]
+            if self.index is None
+            else [entries[self.index]]
+        )
+        if not short:
+            raise InputError(f"the study '{self.name}' has no observable of at most {self.terms} terms")
+        definition = max(short, key=lambda entry: entry["terms"])["definition"]
+        return self.model_copy(update={"definition": make_plugin(definition, "observable")})
+
+    def title(self) -> str:
+        return f"{self.name}: {self.definition.title()}" if self.definition else self.name
+
+    def symbols(self) -> list[str]:
+        return self.definition.symbols() if self.definition else super().symbols()
+
+    def __call__(self, jets: Jets) -> Floats:
+        assert self.definition, "a reference is resolved before it is used"
+        return self.definition(jets)
+
+
+class Frozen(Reference, Plugin):
+    """A trained `classifier` (by label or type; by default the first), applied without further training."""
+
+    kind: ClassVar[str] = "classifier"
+    type: Literal["frozen"] = "frozen"
+    classifier: str | None = None
+    file: ConfigPath | None = None
+
+    def resolved(self, study: dict[str, Any], folder: Path) -> Self:
+        curves = self._of_view([curve for curve in study.get("curves", []) if curve["model"]], "trained models")
+        chosen = [curve for key in ("label", "classifier") for curve in curves if self.classifier in (None, curve[key])]
+        if not chosen:
+            labels = {curve["label"] for curve in curves}
+            raise InputError(
+                f"the study '{self.name}' trained no '{self.classifier}'; {suggest(str(self.classifier), labels)}"
+            )
+        return self.model_copy(update={"file": str(folder / chosen[0]["model"]), "classifier": chosen[0]["label"]})
+
+    def model(self) -> TrainedModel:
+        return TrainedModel.load(Path(str(self.file)))
+
+    def title(self) -> str:
+        return f"{self.classifier or 'model'} of {self.name}"
+
+    def particle_fields(self) -> set[str]:
+        return fields_of(self.model().classifier) if self.file else set()

@@ -1,0 +1,80 @@
+"""Scores for jets: from an observable, from a frozen model, or by cross-fitted training on the workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from jqexp.core.arrays import Floats
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import chosen_from
+from jqexp.learning.base import Classifier
+from jqexp.learning.compute import apply_model, inputs_for
+from jqexp.learning.folds import FoldFit, Folds, fit_fold
+from jqexp.learning.saved import TrainedModel
+from jqexp.observables.base import NotBasis, Observable
+from jqexp.statistics.roc import Ranking
+from jqexp.studies.comparison import Comparison
+from jqexp.studies.references import Frozen
+
+AnyScorer = Classifier | Observable | Frozen
+Scorer = Annotated[AnyScorer, chosen_from("classifier", "observable"), NotBasis]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A comparison's held-out scores, and the frozen function that gives them for any jets."""
+
+    comparison: Comparison
+    scorer: AnyScorer
+    scores: Floats
+    function: Callable[[Jets], Floats]
+    model: TrainedModel | None = None
+    training_auc: float | None = None
+
+
+def score(tasks: Sequence[tuple[Comparison, AnyScorer]]) -> list[Scored]:
+    """Held-out scores for each task. All their trainings go to the workers together."""
+    first = tasks[0][0]
+    calls = []
+    for comparison, scorer in tasks:
+        if isinstance(scorer, Classifier):
+            inputs = first.context.share(inputs_for(first.context, scorer, comparison.jets))
+            calls += [(scorer, inputs, comparison.folds, fold) for fold in range(comparison.folds.count)]
+    fits = iter(first.context.map(fit_fold, calls, f"training on {first.view}"))
+    return [
+        _trained(comparison, scorer, [next(fits) for _ in range(comparison.folds.count)])
+        if isinstance(scorer, Classifier)
+        else _fixed(comparison, scorer)
+        for comparison, scorer in tasks
+    ]
+
+
+def _trained(comparison: Comparison, classifier: Classifier, fits: list[FoldFit]) -> Scored:
+    folds: Folds = comparison.folds
+    scores = np.empty(len(comparison.jets))
+    for fold, fit in enumerate(fits):
+        scores[folds.held_out(fold)] = fit.scores
+    rows = np.concatenate([fit.trained_on for fit in fits])
+    learned = Ranking(np.concatenate([fit.training_scores for fit in fits]), folds.labels[rows])
+    model = TrainedModel(classifier, [fit.parameters for fit in fits], folds.seed)
+    return Scored(
+        comparison,
+        classifier,
+        scores,
+        lambda jets: apply_model(comparison.context, model, jets),
+        model,
+        learned.auc(folds.weights[rows]),
+    )
+
+
+def _fixed(comparison: Comparison, scorer: Observable | Frozen) -> Scored:
+    """An observable gets the sign that suits it. A frozen model keeps its own."""
+    if isinstance(scorer, Frozen):
+        model = scorer.model()
+        scores = apply_model(comparison.context, model, comparison.jets)
+        return Scored(comparison, scorer, scores, lambda jets: apply_model(comparison.context, model, jets))
+    values, folds = scorer(comparison.jets), comparison.folds
+    sign = 1 if Ranking(values, folds.labels).auc(folds.weights) >= 0.5 else -1
+    return Scored(comparison, scorer, sign * values, lambda jets: sign * scorer(jets))
