@@ -1,4 +1,4 @@
-"""Time per event of each subtractor against fjcontrib, on events of 10,000 particles."""
+"""Time per event of each subtractor against FastJet's or fjcontrib's, on events of 10,000 particles."""
 
 from dataclasses import replace
 
@@ -9,24 +9,33 @@ def main():
     import numpy as np
     from support import fjcontrib, toys
 
-    from jqexp.reconstruction import ConstituentSubtraction
+    from jqexp.core.plugins import make_plugin
+    from jqexp.reconstruction.base import JetSubtractor
+    from jqexp.reconstruction.clustering import JetDefinition
+    from jqexp.reconstruction.views import JetFinder, View
 
-    events = toys.embedded(toys.sprays(4)).detector
-    singles = [events.take(np.array([row])) for row in range(len(events))]
-    cases = {
-        f"constituent, distance {distance}, alpha {alpha}": (
-            ConstituentSubtraction(max_distance=distance, alpha=alpha),
-            fjcontrib.constituent,
-        )
-        for distance, alpha in [(0.25, 0), (0.25, 1), (1.0, 0), (1.0, 1)]
-    }
-    for name, (subtractor, reference) in cases.items():
-        ours, theirs = best_times(
-            # A fresh copy has no cached rapidities.
-            lambda s=subtractor: s.subtract(replace(events)),
-            lambda s=subtractor, r=reference: [r(event, s) for event in singles],
-        )
-        report(name, ours / len(events), theirs / len(events), "fjcontrib")
+    events = toys.embedded(toys.sprays(8))
+    singles = [fjcontrib.momenta(events.detector.take(np.array([row]))) for row in range(len(events))]
+
+    def ours(subtractor):
+        # A fresh copy has no cached rapidities.
+        fresh = replace(events, detector=replace(events.detector))
+        if not isinstance(subtractor, JetSubtractor):
+            return subtractor.subtract(fresh.detector)
+        return JetFinder(fresh, {"jets": View(source="detector", subtract=subtractor)}, JetDefinition())("jets")
+
+    cases = [
+        *(({"type": "constituent", "max_distance": d, "alpha": a}, fjcontrib.constituent) for d in (0.25, 1.0) for a in (0, 1)),
+        ("iterative", fjcontrib.iterative),
+        ("soft_killer", fjcontrib.soft_killer),
+        # These two include the clustering with ghosts, on both sides.
+        ("jet_constituent", fjcontrib.by_jet),
+        ("area", fjcontrib.by_jet),
+    ]
+    for settings, reference in cases:
+        subtractor = make_plugin(settings, "subtractor")
+        times = best_times(lambda s=subtractor: ours(s), lambda s=subtractor, r=reference: [r(e, s) for e in singles])
+        report(subtractor.title(), times[0] / len(events), times[1] / len(events), "fjcontrib")
 
 
 if __name__ == "__main__":

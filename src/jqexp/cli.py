@@ -65,10 +65,11 @@ def check(
     chunk_size: ChunkSize = None,
 ) -> None:
     """Validate a config, open its files, and print the plan and its cost."""
-    from jqexp.workflow.check import check
+    from jqexp.workflow.check import print_plan
+    from jqexp.workflow.run import planned
 
     with _reporting_bad_input():
-        check(config, cache or out / "cache", settings or [], chunk_size)
+        print_plan(planned(config, cache or out / "cache", settings or [], chunk_size))
 
 
 @app.command()

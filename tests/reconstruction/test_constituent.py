@@ -10,7 +10,7 @@ from support import fjcontrib, toys
 from jqexp import InputError
 from jqexp.core.arrays import wrap
 from jqexp.core.particles import PION_MASS
-from jqexp.reconstruction import ConstituentSubtraction
+from jqexp.reconstruction import ConstituentSubtraction, IterativeConstituentSubtraction, SoftKiller
 
 
 def crowded_event(seed, dn_deta=600):
@@ -48,6 +48,22 @@ def test_agrees_with_fjcontrib_on_any_grid(seed, max_eta, ghost_area, grid_size,
     )
     event = crowded_event(seed)
     assert_same_particles(subtractor.subtract(event), fjcontrib.constituent(event, subtractor))
+
+
+@fjcontrib.needs_compiler
+@pytest.mark.parametrize("removal", [True, False])
+@pytest.mark.parametrize(("distances", "alphas"), [([0.2, 0.1], None), ([0.1, 0.3], [1, 0]), ([0.1, 0.15, 0.2], [0, 1, 2])])
+def test_iterative_subtraction_agrees_with_fjcontrib(distances, alphas, removal):
+    subtractor = IterativeConstituentSubtraction(max_distances=distances, alphas=alphas, ghost_removal=removal)
+    event = crowded_event(3, dn_deta=1500)
+    assert_same_particles(subtractor.subtract(event), fjcontrib.iterative(event, subtractor))
+
+
+@fjcontrib.needs_compiler
+@given(st.integers(0, 1000), st.floats(0.5, 2.2), st.floats(0.08, 0.8))
+def test_soft_killer_agrees_with_fjcontrib(seed, max_eta, grid_size):
+    subtractor, event = SoftKiller(max_eta=max_eta, grid_size=grid_size), crowded_event(seed)
+    assert_same_particles(subtractor.subtract(event), fjcontrib.soft_killer(event, subtractor))
 
 
 def test_either_phi_convention_gives_the_same_result():

@@ -9,7 +9,9 @@ from jqexp.observables.shapes import Girth
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.quenching import toy_quench
 from jqexp.simulation.thermal import Thermal
-from jqexp.simulation.tracker import Tracker
+from jqexp.simulation.tracker import EqualTracking, Tracker
+from jqexp import InputError
+import uproot
 
 CONTEXT = StepContext(1, "aa", "step")
 
@@ -59,3 +61,29 @@ def test_toy_quenching_grows_with_its_strength_from_nothing():
     assert np.array_equal(quenched[0].pt, vacuum.pt)
     for measure in (lambda p: len(p.pt), lambda p: p.pt.sum(), lambda p: Girth()(Jets.of(p)).mean()):
         assert np.all(np.diff([measure(particles) for particles in quenched]) < 0)
+
+
+def test_thermal_flow_and_centrality():
+    flow = {"pt": [0, 2], "values": [0, 0.2]}
+    events = toys.embedded(toys.rows(*[[]] * 200), v2=flow, v3=0.04, centrality=(0, 50), fluctuation=0)
+    particles, scalars = events.detector, events.scalars
+    for n, expected in ((2, np.minimum(particles.pt, 2).mean() / 10), (3, 0.04)):
+        assert np.cos(n * (particles.phi - scalars[f"psi{n}"][particles.row])).mean() == pytest.approx(expected, abs=0.003)
+    np.testing.assert_allclose(particles.counts, 10_000 * np.exp((5 - scalars["centrality"]) / 22), atol=1)
+
+
+@pytest.mark.parametrize("source", ["table", "histogram"])
+def test_equal_tracking_follows_its_map_and_spares_the_background(source, tmp_path):
+    values = np.array([[[0.4, 0.6], [0.5, 0.7]], [[0.6, 0.8], [0.7, 0.9]]])
+    with uproot.recreate(tmp_path / "map.root") as file:
+        file["efficiency"] = values, np.array([0.0, 2, 4]), np.array([-1.0, 0, 1]), np.array([0.0, 30, 90])
+    table = {"pt": [1, 3], "eta": [-0.5, 0.5], "centrality": [10, 60], "values": values.tolist()}
+    histogram = {"file": str(tmp_path / "map.root"), "histogram": "efficiency", "axes": ["pt", "eta", "centrality"]}
+    step = EqualTracking(aa=table if source == "table" else histogram, pp=0.8)
+    for pt, eta, centrality, expected in [(1, 0.5, 5, 0.5 / 0.8), (9, -0.7, 5, 0.6 / 0.8), (3, 0.5, 70, 1)]:
+        particles = Particles.of(np.full(20, 2000), pt=pt, eta=eta, background=np.arange(40_000) % 2)
+        left = step(toys.events(particles, centrality=np.full(20, centrality)), CONTEXT).detector
+        assert left.background.sum() == 20_000
+        assert (~left.background).sum() / 20_000 == pytest.approx(expected, abs=0.012)
+    with pytest.raises(InputError, match="depends on centrality"):
+        step(beam(1), CONTEXT)

@@ -15,6 +15,7 @@ class MemoryContext:
 
     stored: dict
     seed: int = 1
+    views: dict = field(default_factory=dict)
     folder: Path | None = None
     definition: JetDefinition = field(default_factory=JetDefinition)
 

@@ -5,9 +5,13 @@
 #include "fastjet/Selector.hh"
 #include "fastjet/contrib/ConstituentSubtractor.hh"
 #include "fastjet/contrib/IteratedSoftDrop.hh"
+#include "fastjet/contrib/IterativeConstituentSubtractor.hh"
 #include "fastjet/contrib/Nsubjettiness.hh"
 #include "fastjet/contrib/SoftDrop.hh"
+#include "fastjet/contrib/SoftKiller.hh"
 #include "fastjet/tools/GridMedianBackgroundEstimator.hh"
+#include "fastjet/tools/JetMedianBackgroundEstimator.hh"
+#include "fastjet/tools/Subtractor.hh"
 
 using namespace fastjet;
 
@@ -28,7 +32,23 @@ static void report(const std::vector<PseudoJet>& survivors, double* out) {
   }
 }
 
+static int cells(double length, double area) { return length / sqrt(area) + 0.5; }
+
+static double cell_area(double max_y, double area) { return 2 * max_y * twopi / cells(2 * max_y, area) / cells(twopi, area); }
+
+static std::vector<PseudoJet> ghosts(double max_y, double area) {
+  std::vector<PseudoJet> grid;
+  int rows = cells(2 * max_y, area), columns = cells(twopi, area);
+  for (int row = 0; row < rows; ++row)
+    for (int column = 0; column < columns; ++column)
+      grid.push_back(PtYPhiM(1e-100 * (1 + 0.1 * sin(grid.size() * 0.77)), (row + 0.5) * 2 * max_y / rows - max_y,
+                             (column + 0.5) * twopi / columns));
+  return grid;
+}
+
 extern "C" {
+
+void silence() { ClusterSequence::set_fastjet_banner_stream(nullptr); }
 
 // settings: m. The 3m - 4 basis, one call of fjcontrib for each observable.
 void nsubjettiness(const double* rows, int count, const double* settings, double* out) {
@@ -68,5 +88,51 @@ void constituent(const double* rows, int count, const double* settings, double* 
   subtractor.set_background_estimator(&rho);
   subtractor.initialize();
   report(subtractor.subtract_event(particles), out);
+}
+
+// settings: max_eta, grid size, ghost area, max pT, ghost removal, passes, their distances, their alphas
+void iterative(const double* rows, int count, const double* settings, double* out) {
+  std::vector<PseudoJet> particles = unpack(rows, count);
+  GridMedianBackgroundEstimator rho(settings[0], settings[1]);
+  rho.set_particles(particles);
+  Selector soft = SelectorPtMax(settings[3]);
+  const double *distances = settings + 6, *alphas = distances + int(settings[5]);
+  contrib::IterativeConstituentSubtractor subtractor;
+  subtractor.set_max_eta(settings[0]);
+  subtractor.set_ghost_area(settings[2]);
+  subtractor.set_particle_selector(&soft);
+  subtractor.set_ghost_removal(settings[4]);
+  subtractor.set_parameters({distances, alphas}, {alphas, alphas + int(settings[5])});
+  subtractor.set_background_estimator(&rho);
+  subtractor.initialize();
+  report(subtractor.subtract_event(particles), out);
+}
+
+// settings: max_eta, grid size
+void soft_killer(const double* rows, int count, const double* settings, double* out) {
+  report(SelectorAbsEtaMax(settings[0])(contrib::SoftKiller(settings[0], settings[1])(unpack(rows, count))), out);
+}
+
+// settings: max_eta, ghost area. Gives rho.
+void kt_median(const double* rows, int count, const double* settings, double* out) {
+  ClusterSequenceActiveAreaExplicitGhosts sequence(unpack(rows, count), JetDefinition(kt_algorithm, 0.4),
+                                                   ghosts(settings[0], settings[1]), cell_area(settings[0], settings[1]));
+  JetMedianBackgroundEstimator rho(!SelectorNHardest(2) * SelectorAbsRapMax(settings[0] - 0.4), sequence);
+  rho.set_use_area_4vector(false);
+  *out = rho.rho();
+}
+
+// settings: max_eta, grid size, ghost area, R, least pT, and 0 for area-median or else the constituents' distance.
+// Gives each jet's subtracted pT in the row of its hardest particle.
+void by_jet(const double* rows, int count, const double* settings, double* out) {
+  std::vector<PseudoJet> particles = unpack(rows, count);
+  GridMedianBackgroundEstimator rho(settings[0], settings[1]);
+  rho.set_particles(particles);
+  ClusterSequenceActiveAreaExplicitGhosts sequence(particles, JetDefinition(antikt_algorithm, settings[3]),
+                                                   ghosts(settings[0], settings[2]), cell_area(settings[0], settings[2]));
+  Subtractor area(&rho);
+  contrib::ConstituentSubtractor constituents(&rho, nullptr, 0, settings[5]);
+  for (const PseudoJet& jet : sequence.inclusive_jets(settings[4]))
+    out[4 * sorted_by_pt(jet.constituents())[0].user_index()] = (settings[5] > 0 ? constituents(jet) : area(jet)).pt();
 }
 }

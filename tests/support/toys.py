@@ -12,6 +12,8 @@ from jqexp.core.particles import Particles
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.thermal import Thermal
 
+PARTICLE_FIELDS = ("pt", "eta", "phi", "mass", "pid", "charge")
+
 
 def sprays(count, seed=0, width=0.08, multiplicity=15, max_eta=0.4, pt=(90, 140)):
     """One collimated spray of massless particles in each row."""
@@ -53,8 +55,7 @@ def embedded(particles, seed=1, **thermal):
 
 def branches(particles, **scalars):
     table = particles.to_awkward()
-    names = ("pt", "eta", "phi", "mass", "pid", "charge")
-    return {name: table[name] for name in names} | {"weight": np.ones(len(particles))} | scalars
+    return {name: table[name] for name in PARTICLE_FIELDS} | {"weight": np.ones(len(particles))} | scalars
 
 
 def write_tree(path, columns, rntuple=False):

@@ -22,6 +22,7 @@ class Source:
 
     document: Document
     overrides: dict[str, Any]
+    folder: Path
 
     def error(self, place: Place, message: str) -> InputError:
         path, where = ".".join(place), self.document.where(place)
@@ -36,14 +37,26 @@ class Source:
 
 def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
     """The config with `like:` and `defaults:` resolved, and its paths made absolute."""
-    source = Source(Document.read(path), _parse(overrides))
+    source = Source(Document.read(path), _parse(overrides), path.parent)
     if not isinstance(source.document.data, dict):
         raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
+    return _validated(source, {}), source
+
+
+def varied(source: Source, name: str, patch: dict[str, Any]) -> Config:
+    """The config under one patch of the systematic `name`."""
     try:
-        config = Config.model_validate(_resolve(source.document.data, source.overrides), context=path.parent)
+        return _validated(source, patch)
+    except InputError as problem:
+        raise source.error(("systematics", name), f"gives an invalid config\n{problem}") from None
+
+
+def _validated(source: Source, patch: dict[str, Any]) -> Config:
+    try:
+        data = _resolve(source.document.data, [*source.overrides.items(), *patch.items()])
+        return Config.model_validate(data, context=source.folder).with_acceptances()
     except ValidationError as failure:
         raise InputError(_explain(failure, source)) from None
-    return config.with_acceptances(), source
 
 
 def _parse(overrides: Overrides) -> dict[str, Any]:
@@ -58,8 +71,8 @@ def _parse(overrides: Overrides) -> dict[str, Any]:
     return parsed
 
 
-def _resolve(data: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    for path, value in overrides.items():
+def _resolve(data: dict[str, Any], changes: list[tuple[str, Any]]) -> dict[str, Any]:
+    for path, value in changes:
         data = set_path(data, path, value)
     data = {key: value for key, value in data.items() if value is not None}
     for section in SECTIONS:

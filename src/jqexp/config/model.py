@@ -2,35 +2,21 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from jqexp.core.errors import suggest
-from jqexp.core.plugins import Acceptance, ConfigPath, Model, OneOrMore, chosen_from, error_at, parts_of, rebuilt
-from jqexp.readers.base import Reader
-from jqexp.readers.selection import Selection
+from jqexp.config.samples import Name, Sample
+from jqexp.config.systematics import Systematic
+from jqexp.core.errors import InputError, suggest
+from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error_at, parts_of, rebuilt
+from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, lineage
-from jqexp.simulation.base import Step
+from jqexp.simulation.embedding import Embed
+from jqexp.statistics.uncertainty import Rule
 from jqexp.studies.base import Need, Study
 from jqexp.studies.references import Reference
 
 HALVES = ("even", "odd")
-Name = Annotated[str, Field(min_length=1, max_length=60)]
-
-
-class Sample(Model):
-    """Files, how to read them, the cuts, and the steps that act on the detector level, in order."""
-
-    files: OneOrMore[str]
-    reader: Annotated[Reader, chosen_from("reader")]
-    label: str | None = None
-    select: Selection = Selection()
-    steps: Annotated[dict[Name, Annotated[Step, chosen_from("step")]], BeforeValidator(lambda given: given or {})] = {}
-
-    @model_validator(mode="after")
-    def _cuts_are_readable(self) -> Self:
-        self.select.check_names(self.reader)
-        return self
 
 
 class Style(Model):
@@ -50,9 +36,11 @@ class Config(Model):
     data_dir: ConfigPath = Field(".", validate_default=True)
     samples: Annotated[dict[Name, Sample], Field(min_length=1)]
     jets: JetDefinition = JetDefinition()
-    views: Annotated[dict[Name, View], Field(min_length=1)]
+    views: Annotated[dict[str, View], Field(min_length=1)]
     defaults: dict[str, Any] = {}
     studies: Annotated[dict[Name, Annotated[Study, chosen_from("study")]], Field(min_length=1)]
+    systematics: dict[Name, Systematic] = {}
+    systematic_groups: dict[Name, Rule] = {}
     style: Style = Style()
     provenance: dict[str, Any] = {}
 
@@ -61,15 +49,31 @@ class Config(Model):
         sample, _, half = name.rpartition(".")
         return (sample, HALVES.index(half)) if name not in self.samples and half in HALVES else (name, None)
 
+    def needs_of(self, study: Study) -> list[Need]:
+        """The jets that a study reads, and those that its learned subtractors train on."""
+        needs = study.needs()
+        learned = {need.view: parts_of(self.views.get(need.view), LearnedCorrection) for need in needs}
+        return needs + [
+            Need(each.train_on, view, places=("views", "views")) for view in learned for each in learned[view]
+        ]
+
     @model_validator(mode="after")
     def _references_hold(self) -> Self:
         for name in self.views:
             self._check_anchors(name)
+        for name in self.samples:
+            self._check_embedding(name)
+        for group in self.systematic_groups.keys() - {each.group for each in self.systematics.values()}:
+            raise error_at(("systematic_groups", group), "no systematic names this group")
         for name, study in self.studies.items():
             if study.pt and study.pt[0] < self.jets.min_pt:
                 message = f"the window starts below jets.min_pt ({self.jets.min_pt:g}), where no jets are stored"
                 raise error_at(("studies", name, "pt"), message)
-            for need in study.needs():
+            try:
+                self.views.update(study.derived_views(self.views))
+            except InputError as problem:
+                raise error_at(("studies", name), str(problem)) from None
+            for need in self.needs_of(study):
                 self._check_need(name, need)
             self._check_references(name)
         return self
@@ -81,6 +85,18 @@ class Config(Model):
                 message = f"no study '{reference.name}' above this one; {suggest(reference.name, earlier)}"
                 raise error_at(("studies", name), message)
 
+    def _check_embedding(self, name: str) -> None:
+        embeds = {key: step for key, step in self.samples[name].steps.items() if isinstance(step, Embed)}
+        for key, step in embeds.items():
+            if len(embeds) > 1:
+                raise error_at(("samples", name, "steps", key), "a sample can be embedded only once")
+            for field, other in (("into", step.into), ("follow", step.follow)):
+                place = ("samples", name, "steps", key, field)
+                if other is not None and other not in self.samples:
+                    raise error_at(place, f"no sample '{other}'; {suggest(other, set(self.samples) - {name})}")
+                if other is not None and parts_of(self.samples[other].steps, Embed):
+                    raise error_at(place, f"'{other}' is itself embedded into a sample")
+
     def _check_anchors(self, name: str) -> None:
         chain = [name]
         while cone := self.views[chain[-1]].cone:
@@ -89,6 +105,8 @@ class Config(Model):
                 raise error_at(place, f"no view '{cone.around}'; {suggest(cone.around, self.views)}")
             if cone.around in chain:
                 raise error_at(place, f"cones go in a circle: {' -> '.join([*chain, cone.around])}")
+            if isinstance(self.views[cone.around].subtract, LearnedCorrection):
+                raise error_at(place, "a view with a learned correction cannot anchor cones")
             chain.append(cone.around)
 
     def _check_need(self, study: str, need: Need) -> None:

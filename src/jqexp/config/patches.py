@@ -31,7 +31,7 @@ def set_path(node: Any, path: str, value: Any, place: tuple[str, ...] = ()) -> A
     named = [key for key in node if path == key or path.startswith(f"{key}.")]
     head = max(named, key=len, default=path.partition(".")[0])
     rest = path[len(head) + 1 :]
-    holds_entries = bool(place) and place[-1] in (*SECTIONS, "steps")
+    holds_entries = bool(place) and place[-1] in (*SECTIONS, "steps", "systematics")
     if holds_entries and head not in node and (rest or value is None):
         raise error_at(place, f"no entry '{head}'; {suggest(head, node)}")
     if rest:

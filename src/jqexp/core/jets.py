@@ -1,14 +1,17 @@
 """Jets with their constituents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask, ratio, wrap
+from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask, offsets_of, ratio, wrap
 from jqexp.core.particles import Particles
+from jqexp.core.spill import joined
+
+_PIECE = 20_000
 
 
 @dataclass(frozen=True)
@@ -85,28 +88,35 @@ class Jets:
         return Jets(self.particles.take(rows), **{name: values[rows] for name, values in self.columns().items()})
 
     def select(self, keep: Mask) -> "Jets":
-        return self.take(np.flatnonzero(keep))
+        rows = np.flatnonzero(keep)
+        return self.take(rows) if len(rows) <= _PIECE else Jets.concatenate(self.pieces(_PIECE, rows))
 
     def within(self, pt: tuple[float, float] | None) -> Mask:
         """Whether low <= anchor pT < high."""
         low, high = pt or (-np.inf, np.inf)
         return (self.anchor_pt >= low) & (self.anchor_pt < high)
 
-    def pieces(self, size: int) -> Iterator["Jets"]:
-        """The jets in order, at most `size` at a time."""
-        for start in range(0, max(len(self), 1), size):
-            yield self.take(np.arange(start, min(start + size, len(self))))
+    def pieces(self, size: int, rows: Ints | None = None) -> Iterator["Jets"]:
+        """The jets, or these rows of them, in order and at most `size` at a time."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return (self.take(rows[start : start + size]) for start in range(0, max(len(rows), 1), size))
 
     def above(self, min_constituent_pt: float) -> "Jets":
         """The same jets, with their pT and axes, but without their softer constituents."""
         return replace(self, particles=self.particles.select(self.particles.pt > min_constituent_pt))
 
     @staticmethod
-    def concatenate(parts: Sequence["Jets"]) -> "Jets":
-        columns: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].columns()
-        }
-        return Jets(Particles.concatenate([part.particles for part in parts]), **columns)
+    def concatenate(parts: Iterable["Jets"]) -> "Jets":
+        """The parts one after another. A large result lives in temporary files rather than in memory."""
+        flat: dict[str, Any] = joined(
+            piece.columns()
+            | {"counts": piece.particles.counts}
+            | {f"_{k}": v for k, v in piece.particles.columns().items()}
+            for part in parts
+            for piece in (part.pieces(_PIECE) if len(part) > _PIECE else [part])
+        )
+        constituents = {name[1:]: flat.pop(name) for name in list(flat) if name.startswith("_")}
+        return Jets(Particles(offsets_of(flat.pop("counts")), **constituents), **flat)
 
     @cached_property
     def total(self) -> Momenta:

@@ -110,7 +110,7 @@ class Particles:
 
     def take(self, rows: Ints) -> "Particles":
         """These rows, in this order."""
-        return self.gather(positions(self.offsets, rows), self.counts[rows])
+        return self.gather(positions(self.offsets, rows), self.offsets[rows + 1] - self.offsets[rows])
 
     @staticmethod
     def concatenate(parts: Sequence["Particles"]) -> "Particles":

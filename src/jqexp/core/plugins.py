@@ -67,13 +67,25 @@ class Plugin(Model):
 
     def title(self) -> str:
         """The type, with the parameters that differ from their defaults."""
-        changed = self.model_dump(mode="json", exclude_defaults=True, exclude={"type"}, serialize_as_any=True)
-        listed = ", ".join(f"{name}={value}" for name, value in changed.items()).replace("'", "")
+        fields, preset = type(self).model_fields, self.preset_values()
+        changed = {k: v for k, v in self if k != "type" and v != preset.get(k, fields[k].get_default())}
+        listed = ", ".join(f"{name}={_brief(value)}" for name, value in changed.items())
         return f"{self.type}({listed})" if listed else self.type
+
+    def preset_values(self) -> dict[str, Any]:
+        """Values that follow from another parameter, and so need no place in the title."""
+        return {}
 
     def particle_fields(self) -> set[str]:
         """The optional particle fields (`pid`, `charge`) that a sample must provide for this plugin."""
         return set()
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        many_plugins = len(value) > 3 and isinstance(value[0], Plugin)
+        return str(len(value)) if many_plugins else f"[{', '.join(map(_brief, value))}]"
+    return value.title() if isinstance(value, Plugin) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class Acceptance(Model):

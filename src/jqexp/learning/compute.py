@@ -1,12 +1,13 @@
 """Cached, parallel work on jets: tables of observables, and the scores of trained models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
+from jqexp.core.spill import joined
 from jqexp.core.streams import slice_of
 from jqexp.learning.base import Classifier, Parameters
 from jqexp.learning.saved import TrainedModel
@@ -43,15 +44,12 @@ class Here:
 
 
 def tabulate(context: Compute, observables: Sequence[Observable], jets: Jets) -> Floats:
-    """Jets x columns. A basis is computed on the workers and cached."""
-
-    def columns(observable: Observable) -> Floats:
-        if not isinstance(observable, Basis):
-            return observable(jets)
-        calls = [([observable], piece) for piece in jets.pieces(_JETS_PER_JOB)]
-        return np.concatenate(context.map(table, calls, observable.title()))
-
-    return np.column_stack([columns(observable) for observable in observables])
+    """Jets x columns, piece by piece. With a basis among the observables, on the workers and cached."""
+    pieces = jets.pieces(_JETS_PER_JOB)
+    tables: Iterable[Floats] = (table(observables, piece) for piece in pieces)
+    if bases := [each.title() for each in observables if isinstance(each, Basis)]:
+        tables = context.map(table, [(observables, context.share(piece)) for piece in pieces], ", ".join(bases))
+    return joined({"table": each} for each in tables)["table"]
 
 
 def inputs_for(context: Compute, classifier: Classifier, jets: Jets) -> Any:
@@ -67,7 +65,7 @@ def apply_model(context: Compute, model: TrainedModel, jets: Jets) -> Floats:
     fold = slice_of(jets.group, model.seed) % len(model.folds)
     rows = {k: np.flatnonzero(fold == k) for k in np.unique(fold)}
     classifier = model.classifier
-    calls = [(classifier, model.folds[k], inputs_for(context, classifier, jets.take(rows[k]))) for k in rows]
+    calls = [(classifier, model.folds[k], inputs_for(context, classifier, jets.select(fold == k))) for k in rows]
     scores = np.empty(len(jets))
     for index, part in zip(rows.values(), context.map(score_all, calls, f"applying {classifier.title()}"), strict=True):
         scores[index] = part

@@ -41,6 +41,9 @@ class NetworkClassifier(Schedule, FeatureLearner):
             raise error_at(("preset",), f"no preset '{name}'; {suggest(str(name), cls.presets)}")
         return cls.presets[name] | given
 
+    def preset_values(self) -> dict[str, Any]:
+        return self.presets.get(self.preset or "", {})
+
     @abstractmethod
     def prepare(self, inputs: Any, rows: Ints | None = None) -> Any:
         """The inputs, or these rows of them, as the network reads them."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jqexp.core.arrays import Array, Floats, Ints, ratio
+from jqexp.core.arrays import Array, Floats, Ints, offsets_of, ratio
 from jqexp.core.jets import Jets
 from jqexp.core.particles import positions
+from jqexp.core.spill import joined
 
 # Keeps log(dR) finite and smooth for a particle on the axis.
 _CORE = 0.005
@@ -39,13 +40,17 @@ class Packed:
     offsets: Ints
 
     @classmethod
-    def of(cls, jets: Jets, features: Callable[[Jets], list[Floats]]) -> "Packed":
-        # In pieces, so that intermediate arrays stay small beside the result.
-        tables, fractions = [], []
-        for piece in jets.pieces(_JETS_AT_ONCE):
-            tables.append(np.stack(features(piece), axis=1, dtype=np.float32))
-            fractions.append(momentum_fractions(piece).astype(np.float32))
-        return cls(np.concatenate(tables), np.concatenate(fractions), jets.particles.offsets)
+    def of(cls, jets: Jets, features: Callable[[Jets], list[Floats]], rows: Ints | None = None) -> "Packed":
+        """Of all jets or of these rows, piece by piece, so that batches can stream from disk if need be."""
+        flat = joined(
+            {
+                "features": np.stack(features(piece), axis=1, dtype=np.float32),
+                "z": momentum_fractions(piece).astype(np.float32),
+                "counts": piece.particles.counts,
+            }
+            for piece in jets.pieces(_JETS_AT_ONCE, rows)
+        )
+        return cls(flat["features"], flat["z"], offsets_of(flat["counts"]))
 
     def batch(self, rows: Ints) -> tuple[Array, ...]:
         """Features, z and jet index of these jets' particles, and each jet's particle count."""

@@ -44,7 +44,7 @@ class FlowNetwork(NetworkClassifier):
         return []
 
     def prepare(self, inputs: Jets, rows: Ints | None = None) -> Packed:
-        return Packed.of(inputs if rows is None else inputs.take(rows), self.particle_features)
+        return Packed.of(inputs, self.particle_features, rows)
 
     def network(self, prepared: Packed, seed: int = 0) -> "Network":
         from jqexp.learning.networks.deep_sets import DeepSet

@@ -8,7 +8,8 @@ import awkward as ak
 
 from jqexp.core.plugins import make_plugin
 from jqexp.readers.base import Reader
-from jqexp.readers.files import find_files, survey
+from jqexp.readers.files import survey
+from jqexp.readers.locations import find_files
 
 __all__ = ["Reader", "read_events"]
 
@@ -20,5 +21,5 @@ def read_events(files: Iterable[str | Path] | str | Path, reader: Mapping[str, A
     """
     chosen = make_plugin(dict(reader) if isinstance(reader, Mapping) else reader, "reader")
     patterns = [str(files)] if isinstance(files, str | Path) else [str(file) for file in files]
-    inputs = survey(find_files(patterns, Path.cwd()), chosen)
+    inputs = survey(find_files(patterns, Path.cwd(), chosen.reads_text), chosen).require()
     return ak.concatenate([file.read(chosen, 0, file.entries) for file in inputs])

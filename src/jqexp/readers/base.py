@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import ClassVar
 
 import awkward as ak
@@ -13,10 +12,14 @@ from jqexp.core.plugins import Plugin
 
 @dataclass(frozen=True)
 class Contents:
-    """What a file holds. A `note` is shown on every figure made from the file."""
+    """What a file holds. A `note` is shown on every figure made from the file.
+
+    A file that is not `splittable` can only be read from its start, and so is cut into fewer jobs.
+    """
 
     entries: int
     note: str = ""
+    splittable: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Reader(Plugin):
     """Knows one layout of input file."""
 
     kind: ClassVar[str] = "reader"
+    reads_text: ClassVar[bool] = False
 
     @abstractmethod
     def collection_fields(self) -> dict[str, set[str]]:
@@ -47,9 +51,9 @@ class Reader(Plugin):
         """The names of the event scalars that are read."""
 
     @abstractmethod
-    def scan(self, path: Path) -> Contents:
+    def scan(self, path: str) -> Contents:
         """Count the entries, and raise `InputError` unless the file is whole and has this layout."""
 
     @abstractmethod
-    def read(self, path: Path, start: int, stop: int) -> Entries:
+    def read(self, path: str, start: int, stop: int) -> Entries:
         """The entries from `start` up to `stop`, with momenta in GeV."""

@@ -1,18 +1,19 @@
-"""Finding input files, telling them apart, and checking what is read from them."""
+"""Telling input files apart, and checking what is read from them."""
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass
 
 import awkward as ak
+import fsspec
 import numpy as np
-from wcmatch import glob
 
 from jqexp.core.errors import InputError
 from jqexp.core.streams import key, mix
 from jqexp.readers.base import Entries, Reader
+from jqexp.readers.locations import is_url, status
 
+MAX_PARTICLES = 500_000
 _SAMPLED_BYTES = 1 << 16
 _SAMPLED_PLACES = 8
 
@@ -21,15 +22,18 @@ _SAMPLED_PLACES = 8
 class InputFile:
     """A checked file. Its `identity` follows its content, so that a moved file keeps its event ids."""
 
-    path: Path
+    path: str
     identity: str
     size: int
     modified: int
     entries: int
     note: str
+    splittable: bool
 
     def read(self, reader: Reader, start: int, stop: int) -> ak.Array:
         """Checked events with their ids. With only `truth` read, `detector` is its copy."""
+        if status(self.path) != (self.size, self.modified):
+            raise InputError(f"{self.path}: the file changed during the run; run again")
         entries = reader.read(self.path, start, stop)
         self._check(entries, start)
         salt = key(self.identity)
@@ -46,6 +50,7 @@ class InputFile:
     def _check(self, entries: Entries, start: int) -> None:
         faults = {"the weight is not finite": ~np.isfinite(entries.weight)}
         for level, particles in entries.collections.items():
+            faults[f"more than {MAX_PARTICLES:,} {level} particles"] = ak.num(particles) > MAX_PARTICLES
             for name in ("pt", "eta", "phi", "mass"):
                 broken = ak.any(~np.isfinite(particles[name]), axis=1)
                 faults[f"a {level} particle has a non-finite {name}"] = broken
@@ -55,44 +60,44 @@ class InputFile:
                 raise InputError(f"{self.path}, entry {start + ak.argmax(broken)}: {cause}")
 
 
-def find_files(patterns: Iterable[str], folder: Path) -> list[Path]:
-    """The files that these names or globs give, relative to `folder`. Each pattern must match."""
-    found: list[Path] = []
-    for pattern in patterns:
-        literal = folder / Path(pattern).expanduser()
-        flags = glob.BRACE | glob.GLOBSTAR | glob.GLOBTILDE | glob.NODIR
-        names = [str(literal)] if literal.is_file() else glob.glob(pattern, flags=flags, root_dir=folder)
-        if not names:
-            raise InputError(f"no file matches '{pattern}' in {folder}")
-        found += [(folder / name).resolve() for name in sorted(names)]
-    return list(dict.fromkeys(found))
+@dataclass(frozen=True)
+class Survey:
+    """The good files, and what is wrong with each of the others."""
+
+    files: list[InputFile]
+    bad: dict[str, str]
+
+    def require(self, skip_bad: bool = False) -> list[InputFile]:
+        """The good files. All bad ones are named at once, unless they may be skipped."""
+        if self.bad and not (skip_bad and self.files):
+            raise InputError("\n".join(self.bad.values()))
+        if not any(file.entries for file in self.files):
+            raise InputError(f"no events in {', '.join(file.path for file in self.files[:5])}")
+        return self.files
 
 
-def survey(paths: Iterable[Path], reader: Reader) -> list[InputFile]:
-    """Open and check each file, and name all bad ones at once. A copy of a file counts once."""
+def survey(paths: Iterable[str], reader: Reader) -> Survey:
+    """Open and check each file. A copy of a file counts once."""
     files: dict[str, InputFile] = {}
-    problems = []
+    bad = {}
     for path in paths:
         try:
-            contents, status = reader.scan(path), path.stat()
+            size, modified = status(path)
+            contents, identity = reader.scan(path), _identity(path, size)
         except InputError as problem:
-            problems.append(str(problem))
-            continue
-        identity = _identity(path, status.st_size)
-        file = InputFile(path, identity, status.st_size, status.st_mtime_ns, contents.entries, contents.note)
-        files.setdefault(identity, file)
-    if problems:
-        more = [f"... and {len(problems) - 5} more files"] if len(problems) > 5 else []
-        raise InputError("\n".join(problems[:5] + more))
-    if not any(file.entries for file in files.values()):
-        raise InputError(f"no events in {', '.join(str(file.path) for file in list(files.values())[:5])}")
-    return list(files.values())
+            bad[path] = str(problem)
+        except (OSError, ImportError, ValueError) as cause:
+            bad[path] = f"{path}: {getattr(cause, 'strerror', None) or cause}"
+        else:
+            files.setdefault(identity, InputFile(path, identity, size, modified, **asdict(contents)))
+    return Survey(list(files.values()), bad)
 
 
-def _identity(path: Path, size: int) -> str:
+def _identity(path: str, size: int) -> str:
     """A hash of the size and of blocks spread over the file; the first holds a ROOT file's UUID."""
     digest = hashlib.blake2b(str(size).encode(), digest_size=16)
-    with path.open("rb") as stream:
+    system, name = fsspec.url_to_fs(path) if is_url(path) else (fsspec.filesystem("file"), path)
+    with system.open(name, "rb", cache_type="none") as stream:
         for place in np.linspace(0, max(size - _SAMPLED_BYTES, 0), _SAMPLED_PLACES, dtype=np.int64):
             stream.seek(int(place))
             digest.update(stream.read(_SAMPLED_BYTES))

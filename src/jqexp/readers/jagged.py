@@ -1,6 +1,5 @@
 """The layout with one entry per event and a list of particles in each."""
 
-from pathlib import Path
 from typing import Literal, Self
 
 import awkward as ak
@@ -41,7 +40,7 @@ class Jagged(Reader):
     def scalar_names(self) -> set[str]:
         return set(self.scalars)
 
-    def scan(self, path: Path) -> Contents:
+    def scan(self, path: str) -> Contents:
         branches = [branch for mapping in self._mappings().values() for branch in mapping.branches().values()]
         branches += [*self.scalars.values(), *(self.id or []), *filter(None, [self.weight])]
         with open_root(path) as directory:
@@ -49,7 +48,7 @@ class Jagged(Reader):
             table.require(branches)
             return Contents(len(table), str(directory.get(NOTE_KEY, "")))
 
-    def read(self, path: Path, start: int, stop: int) -> Entries:
+    def read(self, path: str, start: int, stop: int) -> Entries:
         with open_root(path) as directory:
             table = Table.of(directory, self.tree, path)
 

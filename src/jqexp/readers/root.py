@@ -3,26 +3,27 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import awkward as ak
 import uproot
 
 from jqexp.core.errors import InputError, suggest
+from jqexp.readers.locations import status
 
 NOTE_KEY = "jqexp_note"
 _LISTED_BRANCHES = 60
 
 
 @contextmanager
-def open_root(path: Path) -> Iterator[Any]:
+def open_root(path: str) -> Iterator[Any]:
     """The top directory of a whole ROOT file. A failure to read it becomes an `InputError`."""
     try:
-        size = path.stat().st_size
+        size, _ = status(path)
         if size == 0:
             raise InputError(f"{path}: the file is empty")
-        with uproot.open(path, array_cache=None) as directory:
+        # As a mapping, so that a colon in the name is not taken for the start of an object's path.
+        with uproot.open({path: None}, array_cache=None) as directory:
             if size < directory.file.fEND:
                 raise InputError(f"{path}: the file is truncated, {size} of {directory.file.fEND} bytes")
             yield directory
@@ -42,7 +43,7 @@ class Table:
     place: str
 
     @classmethod
-    def of(cls, directory: Any, name: str, path: Path) -> "Table":
+    def of(cls, directory: Any, name: str, path: str) -> "Table":
         classes = directory.classnames(cycle=False)
         tables = [key for key, kind in classes.items() if kind.endswith(("TTree", "TNtuple", "RNTuple"))]
         if name.strip("/") not in tables:

@@ -1,10 +1,14 @@
 """What every subtractor does."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import awkward as ak
+import numpy as np
 
+from jqexp.core.arrays import Floats
+from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Acceptance, Plugin
 
@@ -18,9 +22,37 @@ class Subtractor(Plugin, Acceptance):
     def subtract(self, events: Particles) -> Particles:
         """What is left of each event."""
 
+    def rho(self, events: Particles) -> Floats:
+        """Each event's background density in GeV, or 0 if the method measures none."""
+        return np.zeros(len(events))
+
     def __call__(self, particles: Any) -> ak.Array:
         """Subtract awkward events x particles x {pt, eta, phi[, mass]}, or the particles of one event."""
         given = ak.Array(particles)
         if given.ndim == 1 and given.fields:
             return self(ak.unflatten(given, len(given)))[0]
         return self.subtract(Particles.from_awkward(given)).to_awkward()
+
+
+@dataclass(frozen=True)
+class Catchment:
+    """Unsubtracted jets with the ghosts that they caught. A ghost's pT is the background that it stands for."""
+
+    jets: Jets
+    ghosts: Particles
+    is_cone: bool
+
+
+class JetSubtractor(Subtractor):
+    """Acts on each jet after jet finding."""
+
+    def subtract(self, events: Particles) -> Particles:
+        return events.select(np.abs(events.eta) <= self.max_eta)
+
+    @abstractmethod
+    def ghosts(self, events: Particles) -> Particles:
+        """Each event's background, as a particle on each cell of a fine grid."""
+
+    @abstractmethod
+    def subtract_jets(self, caught: Catchment) -> Jets:
+        """The jets with their `pt`, and perhaps their constituents, corrected."""

@@ -1,6 +1,7 @@
 """Jet finding with FastJet (arXiv:1111.6097), and cones around given axes."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import awkward as ak
 import fastjet
@@ -13,6 +14,9 @@ from jqexp.core.plugins import Model
 
 fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)
 
+Algorithm = Literal["antikt", "kt"]
+_GHOST_PT = 1e-50
+
 
 class JetDefinition(Model):
     """Anti-kT jets in the E-scheme, stored above `min_pt` (GeV) with their axis in abs(eta) < `max_eta`."""
@@ -22,17 +26,38 @@ class JetDefinition(Model):
     min_pt: PositiveFloat = 60.0
 
 
-def cluster(events: Particles, radius: float, min_pt: float) -> tuple[Particles, Ints]:
-    """The constituents of each anti-kT jet above `min_pt`, and the event that each jet is in."""
+def _members(events: Particles, radius: float, min_pt: float, algorithm: Algorithm) -> tuple[Ints, Ints, Ints]:
+    """The flat positions of the jets' constituents, each jet's number of them, and each jet's event."""
     if len(events.pt) == 0:
-        return Particles.of(np.zeros(0, int)), np.zeros(0, np.int64)
+        return np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64)
     momenta = ak.zip(dict(zip(("px", "py", "pz", "E"), events.four_momenta(), strict=True)))
-    definition = fastjet.JetDefinition(fastjet.antikt_algorithm, radius)
+    definition = fastjet.JetDefinition(getattr(fastjet, f"{algorithm}_algorithm"), radius)
     found = fastjet.ClusterSequence(ak.unflatten(momenta, events.counts), definition).constituent_index(min_pt)
     event = np.repeat(np.arange(len(events)), ak.to_numpy(ak.num(found)))
     counts = ak.to_numpy(ak.num(ak.flatten(found)))
-    index = ak.to_numpy(ak.flatten(found, axis=None)) + np.repeat(events.offsets[event], counts)
+    return ak.to_numpy(ak.flatten(found, axis=None)) + np.repeat(events.offsets[event], counts), counts, event
+
+
+def cluster(events: Particles, radius: float, min_pt: float) -> tuple[Particles, Ints]:
+    """The constituents of each anti-kT jet above `min_pt`, and the event that each jet is in."""
+    index, counts, event = _members(events, radius, min_pt, "antikt")
     return events.gather(index, counts), event
+
+
+def cluster_with_ghosts(
+    events: Particles, ghosts: Particles, radius: float, min_pt: float, algorithm: Algorithm = "antikt"
+) -> tuple[Particles, Particles, Ints]:
+    """Each jet's constituents, the ghosts that it catches when they are made infinitely soft, and its event.
+
+    Ghosts on a fixed grid give the same active areas in every run, which FastJet's scattered ones do not.
+    """
+    # Slightly unequal, as ties between equal ghosts would leave the clustering order undefined.
+    softness = _GHOST_PT * (1 + 0.1 * np.sin(ghosts.eta * 1e3 + ghosts.phi * 7e3))
+    both = events.overlay(ghosts)
+    is_ghost = np.arange(len(both.pt)) - both.offsets[both.row] >= events.counts[both.row]
+    index, counts, event = _members(events.overlay(replace(ghosts, pt=softness)), radius, min_pt, algorithm)
+    members = both.gather(index, counts)
+    return members.select(~is_ghost[index]), members.select(is_ghost[index]), event
 
 
 def cones(events: Particles, event: Ints, y: Floats, phi: Floats, radius: float) -> Particles:

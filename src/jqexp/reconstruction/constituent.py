@@ -1,41 +1,107 @@
-"""Event-wide constituent subtraction (arXiv:1403.3108, arXiv:1905.03470)."""
+"""Constituent subtraction (arXiv:1403.3108): event-wide, iterative (arXiv:1905.03470), and jet by jet.
 
+These reproduce fjcontrib without mass subtraction. Subtracted particles keep their rapidity and azimuth and
+become massless. Those above `max_pt` are left as they are.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
+from jqexp.core.arrays import Floats
+from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
-from jqexp.reconstruction.base import Subtractor
-from jqexp.reconstruction.density import grid_median
+from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
+from jqexp.reconstruction.density import Density
 from jqexp.reconstruction.ghost_exchange import exchange
-from jqexp.reconstruction.grid import Grid
+
+Distance = Annotated[float, Field(gt=0, le=30)]
+Alpha = Annotated[float, Field(ge=-4, le=4)]
+# fjcontrib's limit for a ghost to count as used up.
+_USED_UP = 1e-10
 
 
-class ConstituentSubtraction(Subtractor):
-    """fjcontrib's ConstituentSubtractor, with rho from a grid median and no mass subtraction.
-
-    Subtracted particles keep their rapidity and azimuth and become massless. Those above `max_pt` are
-    left as they are.
-    """
-
-    type: Literal["constituent"] = "constituent"
-    max_distance: Annotated[float, Field(gt=0, le=30)] = 0.25
-    alpha: Annotated[float, Field(ge=-4, le=4)] = 0.0
-    ghost_area: Annotated[float, Field(ge=1e-4, le=1)] = 0.01
-    grid_size: Annotated[float, Field(ge=0.05)] = 1.0
+class GhostSubtraction(Density):
     max_pt: PositiveFloat = 100.0
 
-    def subtract(self, events: Particles) -> Particles:
-        rho = grid_median(events, self.max_eta, self.grid_size)
-        grid = Grid.of(self.max_eta, np.sqrt(self.ghost_area))
-        inside, soft = np.abs(events.eta) <= self.max_eta, events.pt <= self.max_pt
-        pt, y = np.where(inside & soft, events.pt, 0.0), events.rapidity
-        for density, (start, stop) in zip(rho, pairwise(events.offsets), strict=True):
-            ghosts, own = np.full((grid.rows, grid.columns), density * grid.area), slice(start, stop)
-            exchange(pt[own], y[own], events.phi[own], ghosts, self.max_eta, self.max_distance, self.alpha)
-        pt = np.where(soft, pt, events.pt)
-        left = replace(events, pt=pt, eta=np.where(soft, y, events.eta), mass=np.where(soft, 0.0, events.mass))
+    def cancelled(
+        self, rows: Particles, ghosts: Iterable[Floats], cancel: Callable[[Floats, Floats, Floats, Floats], None]
+    ) -> Particles:
+        """Each row after `cancel(pt, y, phi, ghosts)` has lowered its pT in place."""
+        inside, soft = np.abs(rows.eta) <= self.max_eta, rows.pt <= self.max_pt
+        pt, y = np.where(inside & soft, rows.pt, 0.0), rows.rapidity
+        for own, (start, stop) in zip(ghosts, pairwise(rows.offsets), strict=True):
+            cancel(pt[start:stop], y[start:stop], rows.phi[start:stop], own)
+        pt = np.where(soft, pt, rows.pt)
+        left = replace(rows, pt=pt, eta=np.where(soft, y, rows.eta), mass=np.where(soft, 0.0, rows.mass))
         return left.select(inside & (pt > 0))
+
+
+class SinglePass(GhostSubtraction):
+    max_distance: Distance = 0.25
+    alpha: Alpha = 0.0
+
+    def cancel(self, pt: Floats, y: Floats, phi: Floats, ghosts: Floats) -> None:
+        exchange(pt, y, phi, ghosts, self.max_eta, self.max_distance, self.alpha)
+
+
+class ConstituentSubtraction(SinglePass, Subtractor):
+    """Particles and ghosts of the whole event cancel, in order of pT^alpha dR^2 and up to `max_distance`."""
+
+    type: Literal["constituent"] = "constituent"
+
+    def subtract(self, events: Particles) -> Particles:
+        return self.cancelled(events, self.ghost_pt(events), self.cancel)
+
+
+class JetConstituentSubtraction(SinglePass, JetSubtractor):
+    """The same within each jet and its own ghosts, by default at any distance."""
+
+    type: Literal["jet_constituent"] = "jet_constituent"
+    max_distance: Distance = 30.0
+
+    def subtract_jets(self, caught: Catchment) -> Jets:
+        grid, ghosts = self.ghost_grid, caught.ghosts
+        cells = grid.cells(ghosts) % (len(grid) + 1)
+        grids = (
+            np.bincount(cells[start:stop], ghosts.pt[start:stop], len(grid)).astype(float).reshape(grid.rows, -1)
+            for start, stop in pairwise(ghosts.offsets)
+        )
+        left = self.cancelled(caught.jets.particles, grids, self.cancel)
+        total = Momenta.of(left)
+        jets = replace(caught.jets, particles=left, pt=total.pt)
+        return jets if caught.is_cone else replace(jets, eta=total.eta, rapidity=total.rapidity, phi=total.phi)
+
+
+class IterativeConstituentSubtraction(GhostSubtraction, Subtractor):
+    """One pass for each of `max_distances`. What a pass could not subtract is spread over the ghosts anew.
+
+    With `ghost_removal`, ghosts that found nothing more to cancel take no part in the next pass.
+    """
+
+    type: Literal["iterative"] = "iterative"
+    max_distances: Annotated[list[Distance], Field(min_length=1, max_length=10)] = [0.2, 0.1]
+    alphas: list[Alpha] | None = None
+    ghost_removal: bool = True
+
+    @model_validator(mode="after")
+    def _one_alpha_each(self) -> Self:
+        if self.alphas is not None and len(self.alphas) != len(self.max_distances):
+            raise ValueError("give one of 'alphas' for each of 'max_distances'")
+        return self
+
+    def subtract(self, events: Particles) -> Particles:
+        return self.cancelled(events, self.ghost_pt(events), self._cancel)
+
+    def _cancel(self, pt: Floats, y: Floats, phi: Floats, ghosts: Floats) -> None:
+        for distance, alpha in zip(self.max_distances, self.alphas or [0.0] * len(self.max_distances), strict=True):
+            left = ghosts.copy()
+            exchange(pt, y, phi, left, self.max_eta, distance, alpha)
+            ghosts = np.where(left > _USED_UP, 0.0, ghosts) if self.ghost_removal else ghosts
+            if ghosts.sum() == 0:
+                return
+            ghosts = ghosts * (left.sum() / ghosts.sum())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jqexp.core.arrays import Floats, Ints
+from jqexp.core.arrays import Floats, Ints, kernel
 from jqexp.core.particles import Particles
 
 
@@ -35,8 +35,20 @@ class Grid:
 
     def cells(self, events: Particles) -> Ints:
         """Each particle's cell, counted on through the events. Each event ends with a cell for the rest."""
-        row = np.floor((events.rapidity + self.max_y) * (self.rows / (2 * self.max_y))).astype(np.int64)
-        turns = events.phi / (2 * np.pi)
-        column = np.minimum(((turns - np.floor(turns)) * self.columns).astype(np.int64), self.columns - 1)
-        cell = np.where((row >= 0) & (row < self.rows), row * self.columns + column, len(self))
-        return events.row * (len(self) + 1) + cell
+        return _cells(events.offsets, events.rapidity, events.phi, self.max_y, self.rows, self.columns)
+
+    def particles(self, pt: Floats) -> Particles:
+        """A massless particle at each cell's centre, for each event's row of `pt`."""
+        y, phi = (np.tile(each, len(pt)) for each in self.centres())
+        return Particles.of(np.full(len(pt), len(self)), pt=pt.reshape(-1), eta=y, phi=phi)
+
+
+@kernel
+def _cells(offsets: Ints, y: Floats, phi: Floats, max_y: float, rows: int, columns: int) -> Ints:
+    cells, size = np.empty(len(y), np.int64), rows * columns
+    for event in range(len(offsets) - 1):
+        for i in range(offsets[event], offsets[event + 1]):
+            row, turns = (y[i] + max_y) * (rows / (2 * max_y)), phi[i] * (1 / (2 * np.pi))
+            column = min(int((turns - np.floor(turns)) * columns), columns - 1)
+            cells[i] = event * (size + 1) + (int(row) * columns + column if 0 <= row < rows else size)
+    return cells

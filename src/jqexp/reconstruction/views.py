@@ -3,26 +3,27 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from jqexp.core.arrays import Ints
+from jqexp.core.arrays import Floats, Ints, Mask, ratio, wrap
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, chosen_from
 from jqexp.core.streams import mix
-from jqexp.reconstruction.base import Subtractor
-from jqexp.reconstruction.clustering import JetDefinition, cluster, cones
+from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
+from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
 
 
 class Cone(Model):
-    """All particles within the jet radius of each jet of the view `around`."""
+    """All particles within the jet radius of each jet of the view `around`, after a `turn` in degrees of phi."""
 
     around: str
+    turn: float = 0.0
 
 
 class View(Model):
@@ -30,12 +31,16 @@ class View(Model):
 
     `charged` drops neutral particles first, and so makes charged jets. `min_constituent_pt` (GeV) acts last:
     the jets keep their pT and axes, so the same jets are selected whatever the threshold.
+    A jet's hardest constituent must lie between `leading_track` and `max_track` (GeV), whether or not it
+    is background: data cannot tell, so embedded events must not either.
     """
 
     source: Literal["truth", "detector"] = Field(alias="from")
     subtract: Annotated[Subtractor, chosen_from("subtractor")] | None = None
     cone: Cone | None = None
     charged: bool = False
+    leading_track: NonNegativeFloat = 0.0
+    max_track: PositiveFloat | None = None
     min_constituent_pt: NonNegativeFloat = 0.0
 
     def particle_fields(self) -> set[str]:
@@ -60,6 +65,20 @@ class Found:
     event: Ints
     cutflow: Counter[str]
 
+    def cut(self, passing: Mask, name: str) -> "Found":
+        return Found(
+            self.jets.select(passing), self.event[passing], Counter({**self.cutflow, name: int(passing.sum())})
+        )
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """Events ready for jet finding, their background density, and its ghosts for a jet-by-jet subtractor."""
+
+    particles: Particles
+    rho: Floats
+    ghosts: Particles | None = None
+
 
 @dataclass
 class JetFinder:
@@ -69,51 +88,68 @@ class JetFinder:
     views: Mapping[str, View]
     definition: JetDefinition
     _found: dict[str, Found] = field(default_factory=dict)
-    _subtracted: dict[str, Particles] = field(default_factory=dict)
+    _prepared: dict[str, _Prepared] = field(default_factory=dict)
 
     def __call__(self, name: str) -> Found:
         if name not in self._found:
             view = self.views[name]
-            particles = self._particles(name)
-            self._found[name] = self._cones(particles, view.cone) if view.cone else self._clustered(particles)
+            prepared = self._prepare(name)
+            found = self._cones(view, prepared, view.cone) if view.cone else self._clustered(view, prepared)
+            found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event]))
+            if view.leading_track or view.max_track:
+                hardest = found.jets.particles.max(found.jets.particles.pt)
+                passing = (hardest >= view.leading_track) & (hardest <= (view.max_track or np.inf))
+                found = found.cut(passing, "jets passing the track cuts")
+            self._found[name] = found
         return self._found[name]
 
-    def _particles(self, name: str) -> Particles:
+    def _prepare(self, name: str) -> _Prepared:
         view = self.views[name]
-        particles: Particles = getattr(self.events, view.source)
-        if view.charged:
-            particles = particles.select(particles.charge != 0)
-        if view.subtract is None:
-            return particles
-        recipe = repr((view.source, view.charged, view.subtract))
-        if recipe not in self._subtracted:
-            _check_coverage(particles, view.subtract.max_eta, name)
-            self._subtracted[recipe] = view.subtract.subtract(particles)
-        return self._subtracted[recipe]
+        recipe, subtractor = repr((view.source, view.charged, view.subtract)), view.subtract
+        if recipe not in self._prepared:
+            particles: Particles = getattr(self.events, view.source)
+            particles = particles.select(particles.charge != 0) if view.charged else particles
+            if subtractor is None:
+                self._prepared[recipe] = _Prepared(particles, np.zeros(len(particles)))
+            else:
+                _check_coverage(particles, subtractor.max_eta, name)
+                ghosts = subtractor.ghosts(particles) if isinstance(subtractor, JetSubtractor) else None
+                self._prepared[recipe] = _Prepared(subtractor.subtract(particles), subtractor.rho(particles), ghosts)
+        return self._prepared[recipe]
 
-    def _clustered(self, particles: Particles) -> Found:
-        constituents, event = cluster(particles, self.definition.radius, self.definition.min_pt)
-        jets = Jets.of(constituents, self.definition.radius)
+    def _clustered(self, view: View, prepared: _Prepared) -> Found:
+        radius, min_pt = self.definition.radius, self.definition.min_pt
+        if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:
+            constituents, ghosts, event = cluster_with_ghosts(prepared.particles, prepared.ghosts, radius, min_pt)
+            jets = view.subtract.subtract_jets(Catchment(Jets.of(constituents, radius), ghosts, is_cone=False))
+        else:
+            constituents, event = cluster(prepared.particles, radius, min_pt)
+            jets = Jets.of(constituents, radius)
         order = np.lexsort((-jets.pt, event))
+        order = order[jets.pt[order] >= min_pt]
         jets, event = jets.take(order), event[order]
-        rank = np.arange(len(event)) - np.searchsorted(event, event)
-        ids = self.events.id[event]
-        jets = replace(
-            jets,
-            id=mix(rank, ids),
-            event=ids,
-            group=self.events.group[event],
-            weight=self.events.weight[event],
-        )
-        inside = np.abs(jets.eta) < self.definition.max_eta
-        cutflow = Counter({"jets above min_pt": len(jets), "jets within max_eta": int(inside.sum())})
-        return Found(jets.select(inside), event[inside], cutflow)
+        rank, ids = np.arange(len(event)) - np.searchsorted(event, event), self.events.id[event]
+        of_event: dict[str, Any] = {
+            "event": ids,
+            "group": self.events.group[event],
+            "weight": self.events.weight[event],
+        }
+        jets = replace(jets, id=mix(rank, ids), anchor_pt=jets.pt, **of_event)
+        found = Found(jets, event, Counter({"jets above min_pt": len(jets)}))
+        return found.cut(np.abs(jets.eta) < self.definition.max_eta, "jets within max_eta")
 
-    def _cones(self, particles: Particles, cone: Cone) -> Found:
-        anchors = self(cone.around)
-        axes = anchors.jets
-        constituents = cones(particles, anchors.event, axes.rapidity, axes.phi, self.definition.radius)
+    def _cones(self, view: View, prepared: _Prepared, cone: Cone) -> Found:
+        anchors, radius = self(cone.around), self.definition.radius
+        axes = replace(anchors.jets, phi=wrap(anchors.jets.phi + np.radians(cone.turn)))
+        constituents = cones(prepared.particles, anchors.event, axes.rapidity, axes.phi, radius)
         jets = replace(axes, particles=constituents, pt=Momenta.of(constituents).pt)
+        if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:
+            ghosts = cones(prepared.ghosts, anchors.event, axes.rapidity, axes.phi, radius)
+            # A cone's area is known, and better than its count of ghosts tells it.
+            covered = ghosts.counts * 4 * np.pi * view.subtract.max_eta / prepared.ghosts.counts.max(initial=1)
+            whole = np.abs(axes.rapidity) + radius <= view.subtract.max_eta
+            scale = np.where(whole, ratio(np.array(np.pi * radius**2), covered), 1)
+            jets = view.subtract.subtract_jets(Catchment(jets, replace(ghosts, pt=ghosts.pt * scale[ghosts.row]), True))
         return Found(jets, anchors.event, Counter({"cones": len(jets)}))
 
 

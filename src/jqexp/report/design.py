@@ -41,9 +41,11 @@ def draw_distributions(canvas: Canvas, distributions: Sequence[Distribution]) ->
         entries = _densities(axes, distribution, canvas)
         axes.set(xlabel=f"${distribution.symbol}$", ylabel="Probability density")
         axes.xaxis.labelpad = 12
+        several = len({each.view for each in distributions}) > 1
+        if index == 0 or several:
+            legend(axes, entries, loc="best", title=plain(distribution.view) if several else None, title_fontsize=15)
         if index == 0:
-            legend(axes, entries, loc="best")
-            canvas.caption(axes, f"View: {plain(distribution.view)}")
+            canvas.caption(axes, *[f"View: {plain(distribution.view)}"] * (not several))
     return figure
 
 

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
 from jqexp.report.parts import Name, Table, figures, histograms, point_histograms, tables, with_error
 from jqexp.report.unfolding import draw_diagnostics
-from jqexp.results.roc import Curve, CurvesResult, RocResult, ScanResult, Separation
+from jqexp.results.base import Estimate
+from jqexp.results.roc import Curve, CurvesResult, InformationLoss, RocResult, ScanResult, Separation
 
 _SCANNED = {
     "m": "$M$-body phase space",
@@ -54,6 +55,33 @@ def curve_names(curves: Sequence[Curve]) -> list[str]:
     return [name + (f"_{before + 1}" if before else "") for (_, name), before in zip(kinds, repeats, strict=True)]
 
 
+def draw_losses(canvas: Canvas, report: InformationLoss) -> Figure:
+    """The bits lost to the background, and on top of that to each algorithm."""
+    figure, axes = canvas.figure(size=(8, 2.5 + 0.6 * len(report.subtracted)))
+    noise = report.noise.bits if report.noise else Estimate(value=0, stat=0)
+    entries: dict[str, object] = {}
+    for row, each in enumerate(report.subtracted):
+        if each.algorithm is None:
+            total = each.total.bits if each.total else noise
+            bar = axes.barh(row, total.value, 0.6, xerr=total.stat, color="0.8", hatch="//")
+            entries["Not split: the network is the limit"] = bar
+            continue
+        if report.noise:
+            entries["Background's noise"] = axes.barh(row, noise.value, 0.6, color=colour(1))
+        share = each.algorithm.bits
+        entries["Algorithm (paired error)"] = axes.barh(
+            row, share.value, 0.6, noise.value, xerr=share.stat, color=colour(0)
+        )
+    axes.set_yticks(range(len(report.subtracted)), [plain(each.view) for each in report.subtracted])
+    axes.tick_params(axis="y", which="both", length=0)
+    axes.invert_yaxis()
+    axes.locator_params(axis="x", nbins=5)
+    axes.set_xlabel("Information lost (bits per jet)")
+    legend(axes, [(bar, label) for label, bar in entries.items()], loc="upper left", bbox_to_anchor=(1, 1))
+    canvas.caption(axes, f"Classifier: {plain(report.classifier)}")
+    return figure
+
+
 def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     """A figure for each view, and with several views one for each classifier."""
     views = by_view(result.curves)
@@ -66,6 +94,8 @@ def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, 
         for name, curve in zip(curve_names(curves), curves, strict=True):
             if curve.unfolding:
                 yield ("unfolding", view, name), draw_diagnostics(canvas, curve.unfolding)
+    for index, report in enumerate(result.losses):
+        yield ("loss", str(index + 1)), draw_losses(canvas, report)
     if len(views) > 1:
         for name, same in zip(curve_names(result.curves), zip(*views.values(), strict=True), strict=False):
             line = f"Classifier: {plain(same[0].label)}"
@@ -134,8 +164,19 @@ def kinematics_caption(result: CurvesResult) -> str:
 
 
 @tables.register
-def _tables(result: CurvesResult) -> Iterator[Table]:
+def curve_tables(result: CurvesResult) -> Iterator[Table]:
     yield curve_table(result.curves, kinematics_caption(result))
+    for report in result.losses:
+        parts = [("background", report.noise)] + [
+            (f"algorithm, {each.view}", each.algorithm) for each in report.subtracted
+        ]
+        parts += [(f"in all, {each.view}", each.total) for each in report.subtracted]
+        rows = [
+            [name, *([with_error(part.auc, 4), with_error(part.bits, 4)] if part else ["network is the limit"] * 2)]
+            for name, part in parts
+            if part or name.startswith("algorithm")
+        ]
+        yield Table(["lost to", "AUC", "bits"], rows, f"Information loss for {report.classifier}, with paired errors")
     if isinstance(result, RocResult) and result.irc_unsafe:
         rows = [[view, with_error(gap.auc, 4), with_error(gap.bits, 4)] for view, gap in result.irc_unsafe.items()]
         yield Table(["view", "AUC", "bits"], rows, "IRC-unsafe information: PFN minus EFN, with paired errors")

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from jqexp.report.parts import tables, verdict_table
-from jqexp.results.base import Results
+from jqexp.results.base import Results, Reuse
 
 
 def print_table(console: Console, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -18,6 +18,13 @@ def print_table(console: Console, title: str, header: Sequence[str], rows: Seque
     for row in rows:
         table.add_row(*map(Text, row))
     console.print(Text(f"\n{title}", style="bold"), table)
+
+
+def reuse_sentence(reuse: Reuse) -> str:
+    return (
+        f"embedded into {sum(reuse.uses):,} of the {reuse.events:,} events of '{reuse.pool}' ({reuse.vetoed:,} more "
+        f"were vetoed), each {reuse.mean_uses:.1f} times on average and at most {len(reuse.uses)} times"
+    )
 
 
 def print_summary(results: Results, folder: Path, console: Console) -> None:
@@ -28,6 +35,10 @@ def print_summary(results: Results, folder: Path, console: Console) -> None:
     for name, sample in samples.items():
         for note in sample.notes:
             console.print(Text(f"{name}: {note}"))
+        if reuse := sample.background:
+            console.print(Text(f"{name}: {reuse_sentence(reuse)}"))
+        if sample.skipped_files:
+            console.print(Text(f"{name}: {len(sample.skipped_files)} bad files were skipped", style="yellow"))
     for name, result in results.studies.items():
         for table in tables(result):
             print_table(console, f"{name}: {' against '.join(result.classes)}", table.header, table.rows)

@@ -7,9 +7,6 @@ from urllib.parse import quote
 
 import uproot
 
-import jqexp.report.design
-import jqexp.report.roc
-import jqexp.report.spectrum  # noqa: F401
 from jqexp.config.model import Config
 from jqexp.report.canvas import Canvas
 from jqexp.report.parts import figures, histograms

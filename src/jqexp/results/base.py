@@ -71,12 +71,27 @@ class StudyResult(Record):
         return all(test.passed for test in self.tests) if self.tests else None
 
 
+class Reuse(Record):
+    """How a pool of background events was used by the events that have a stored jet.
+
+    `uses[n]` is the number of background events that were used n + 1 times.
+    """
+
+    pool: str
+    events: int
+    vetoed: int
+    uses: list[int]
+    mean_uses: float
+
+
 class SampleReport(Record):
-    """A sample's label, the notes in its files, and the events and jets left after each cut."""
+    """A sample's label, the notes in its files, the events and jets left after each cut, and skipped files."""
 
     label: str
     notes: list[str]
     cutflow: dict[str, int]
+    background: Reuse | None = None
+    skipped_files: dict[str, str] = {}
 
 
 class Results(Record):

@@ -51,12 +51,32 @@ class Kinematics(Record):
     balanced: Estimate
 
 
+class SubtractedView(Record):
+    """The hard view less this one, and the raw view less this one: null if that would be a gain."""
+
+    view: str
+    total: Difference | None
+    algorithm: Difference | None
+
+
+class InformationLoss(Record):
+    """One classifier on views of the same jets. `noise` is the hard view less the raw one."""
+
+    classifier: str
+    hard: str | None
+    raw: str
+    noise: Difference | None
+    subtracted: list[SubtractedView]
+    network_limited: bool
+
+
 class CurvesResult(StudyResult):
     classes: list[str]
     fpr: Vector
     curves: list[Curve]
     differences: list[Difference]
     kinematics: list[Kinematics]
+    losses: list[InformationLoss] = []
 
 
 class RocResult(CurvesResult):

@@ -1,9 +1,9 @@
 """What every step does."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class StepContext:
     seed: int
     sample: str
     step: str
+    pools: Mapping[str, Any] = field(default_factory=dict)
+    """The stored background pool of each `embed` step, by the step's name."""
 
     def streams(self, events: Events) -> Iterator[np.random.Generator]:
         """A generator for each event, the same whatever the chunk, the worker or the step's parameters."""
@@ -29,6 +31,10 @@ class Step(Plugin):
     """Changes the `detector` particles of events. It keeps every event, its weight and its truth."""
 
     kind: ClassVar[str] = "step"
+
+    def scalar_names(self) -> set[str]:
+        """The event scalars that the step adds."""
+        return set()
 
     @abstractmethod
     def __call__(self, events: Events, context: StepContext) -> Events: ...

@@ -1,4 +1,4 @@
-"""The thermal background of arXiv:2111.14589."""
+"""The thermal background of arXiv:2111.14589, with optional flow and centrality."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -6,19 +6,28 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, wrap
+from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Acceptance
 from jqexp.simulation.base import Step, StepContext
+from jqexp.simulation.maps import Map, evaluate
 
 _PIONS = np.array([-211, 111, 211])
+_REFERENCE_CENTRALITY = 5.0
+_NEWTON_STEPS = 6
+Percentile = Annotated[float, Field(ge=0, le=100)]
 
 
 class Thermal(Step, Acceptance):
-    """Adds massless particles, labelled as pions of all three charges, flat in eta and phi and Gamma in pT.
+    """Adds massless particles, labelled as pions of all three charges, flat in eta and Gamma in pT.
 
-    Their number is Gaussian, with mean `dn_deta` per unit of eta and a relative width `fluctuation`.
+    Their number is Gaussian, with mean `dn_deta` per unit of eta and a relative width `fluctuation`. In phi
+    they follow 1 + 2 v2 cos 2(phi - psi2) + 2 v3 cos 3(phi - psi3), about random planes.
+
+    `centrality` is a range to draw from, or `event` for the event's own. `dn_deta` then holds at 5%, and
+    falls by a factor e for each `falloff` percent. Events gain the scalars `psi2`, `psi3` and `centrality`.
     """
 
     type: Literal["thermal"] = "thermal"
@@ -26,23 +35,42 @@ class Thermal(Step, Acceptance):
     fluctuation: Annotated[NonNegativeFloat, Field(le=1)] = 0.05
     pt_shape: PositiveFloat = 2.0
     pt_scale: PositiveFloat = 0.4
+    v2: Map = 0.0
+    v3: Map = 0.0
+    centrality: tuple[Percentile, Percentile] | Literal["event"] | None = None
+    falloff: Annotated[float, Field(ge=5)] = 22.0
+
+    def scalar_names(self) -> set[str]:
+        return {"psi2", "psi3", *["centrality"] * (self.centrality is not None)}
 
     def __call__(self, events: Events, context: StepContext) -> Events:
-        drawn = [self._draw(random) for random in context.streams(events)]
+        randoms = list(context.streams(events))
+        place, psi2, psi3 = np.array([random.random(3) for random in randoms]).reshape(-1, 3).T
+        scalars = events.scalars | {"psi2": np.pi * psi2, "psi3": 2 * np.pi / 3 * psi3}
+        density = np.full(len(events), self.dn_deta)
+        if self.centrality is not None:
+            scalars["centrality"] = self._centrality(events, place)
+            density *= np.exp((_REFERENCE_CENTRALITY - scalars["centrality"]) / self.falloff)
+        drawn = list(map(self._draw, randoms, density))
         pt, eta, phi, charge = np.concatenate([np.empty((4, 0)), *drawn], axis=1)
+        counts = np.array([event.shape[1] for event in drawn], int)
         background = Particles.of(
-            np.array([event.shape[1] for event in drawn], int),
-            pt=pt,
-            eta=eta,
-            phi=phi,
-            pid=_PIONS[charge.astype(int) + 1],
-            charge=charge,
-            background=True,
+            counts, pt=pt, eta=eta, phi=phi, pid=_PIONS[charge.astype(int) + 1], charge=charge, background=True
         )
+        events = replace(events, scalars=scalars)
+        if self.v2 != 0 or self.v3 != 0:
+            background = replace(background, phi=self._flowing(background, events))
         return replace(events, detector=events.detector.overlay(background))
 
-    def _draw(self, random: np.random.Generator) -> Floats:
-        count = max(round(2 * self.max_eta * self.dn_deta * random.normal(1, self.fluctuation)), 0)
+    def _centrality(self, events: Events, place: Floats) -> Floats:
+        if isinstance(self.centrality, tuple):
+            return self.centrality[0] + place * (self.centrality[1] - self.centrality[0])
+        if "centrality" not in events.scalars:
+            raise InputError("thermal has 'centrality: event', but the reader gives no scalar 'centrality'")
+        return events.scalars["centrality"].astype(np.float64)
+
+    def _draw(self, random: np.random.Generator, dn_deta: float) -> Floats:
+        count = max(round(2 * self.max_eta * dn_deta * random.normal(1, self.fluctuation)), 0)
         return np.array(
             [
                 random.gamma(self.pt_shape, self.pt_scale, count),
@@ -51,3 +79,18 @@ class Thermal(Step, Acceptance):
                 random.integers(-1, 2, count),
             ]
         )
+
+    def _flowing(self, flat: Particles, events: Events) -> Floats:
+        """Flat azimuths mapped through the inverse of the cumulative distribution."""
+        harmonics = [
+            (n, 2 * evaluate(v, flat, events), events.scalars[f"psi{n}"][flat.row])
+            for n, v in ((2, self.v2), (3, self.v3))
+        ]
+        if np.any(harmonics[0][1] + harmonics[1][1] > 0.8):
+            raise InputError("thermal: v2 + v3 may be at most 0.4, where the density is still well above zero")
+        phi = flat.phi
+        for _ in range(_NEWTON_STEPS):
+            excess = phi - flat.phi + sum(size / n * np.sin(n * (phi - psi)) for n, size, psi in harmonics)
+            slope = 1 + sum(size * np.cos(n * (phi - psi)) for n, size, psi in harmonics)
+            phi = phi - np.clip(excess / slope, -0.3, 0.3)
+        return wrap(phi)

@@ -1,7 +1,7 @@
 """What every study does, and what it may ask of the workflow."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, ClassVar, Protocol, Self
@@ -12,6 +12,7 @@ from jqexp.core.jets import Jets
 from jqexp.core.plugins import OneOrMore, Plugin, fields_of
 from jqexp.learning.compute import Compute
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.views import View
 from jqexp.results.base import StudyResult
 from jqexp.statistics.bootstrap import Bootstrap
 
@@ -49,6 +50,9 @@ class Context(Compute, Protocol):
     @property
     def definition(self) -> JetDefinition: ...
 
+    @property
+    def views(self) -> Mapping[str, View]: ...
+
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
         """The jets with low <= anchor pT < high, or all stored ones."""
 
@@ -57,16 +61,24 @@ class Context(Compute, Protocol):
 
 
 class Study(Plugin):
-    """A question about `classes` (samples) in `views`, for jets in the `pt` window (GeV)."""
+    """A question about `classes` (samples) in `views`, for jets in the `pt` window (GeV).
+
+    `intended_species` are the PDG codes that may be stable in one class and decayed in another.
+    """
 
     kind: ClassVar[str] = "study"
     classes: Names
     views: Names
     pt: Window | None = None
     replicas: Annotated[int, Field(ge=20, le=100_000)] = 500
+    intended_species: list[int] = []
 
     def particle_fields(self) -> set[str]:
         return fields_of([value for _, value in self])
+
+    def derived_views(self, views: Mapping[str, View]) -> dict[str, View]:
+        """Further views that the study makes from those of the config."""
+        return {}
 
     def needs(self) -> list[Need]:
         return [Need(sample, view, self.particle_fields()) for view in self.views for sample in self.classes]

@@ -28,9 +28,12 @@ class ClassifyingStudy(Study):
     balance: list[Literal["pt", "eta"]] = ["pt", "eta"]
     folds: Annotated[int, Field(ge=2, le=SLICES)] = 5
 
+    def compared_views(self) -> list[str]:
+        return self.views
+
     def check(self, context: Context) -> None:
         super().check(context)
-        for sample, view in product(self.classes, self.views):
+        for sample, view in product(self.classes, self.compared_views()):
             jets = context.jets(sample, view, self.pt)
             if (np.bincount(slice_of(jets.group, context.seed), jets.weight, SLICES) <= 0).any():
                 raise InputError(

@@ -10,6 +10,7 @@ from jqexp.results.roc import Difference, RocResult
 from jqexp.studies.base import Context
 from jqexp.studies.corrected_roc import CorrectableCurves
 from jqexp.studies.curves import Curves
+from jqexp.studies.information_loss import capacity_remarks, losses
 from jqexp.studies.scoring import Scorer, score
 
 
@@ -27,19 +28,22 @@ class Roc(CorrectableCurves):
         return len(self.views) * fits * per_fold + self.unfolding_trainings()
 
     def run(self, context: Context) -> RocResult:
-        found = Curves()
+        found, ids = Curves(), {}
         for view in self.views:
             comparison = self.compare(context, view)
+            ids[view] = comparison.jets.id
             found.kinematics.append(comparison.kinematics())
             for scored in score([(comparison, classifier) for classifier in self.classifiers]):
                 found.add(scored)
                 found.correct_last(self, scored)
         if self.expect is not None:
             found.expect(self.expect, self.false_alarm_rate)
+        split = losses(found, context.views, ids)
         return RocResult(
+            losses=split,
             classes=self.classes,
             pt=self.pt,
-            remarks=found.remarks(),
+            remarks=capacity_remarks(split) + found.remarks(),
             correction=self.correct and self.correct.type,
             irc_unsafe=_irc_unsafe(found),
             **found.fields(),

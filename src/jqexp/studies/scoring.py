@@ -10,7 +10,7 @@ from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import chosen_from
 from jqexp.learning.base import Classifier
-from jqexp.learning.compute import apply_model, inputs_for
+from jqexp.learning.compute import apply_model, inputs_for, tabulate
 from jqexp.learning.folds import FoldFit, Folds, fit_fold
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import NotBasis, Observable
@@ -75,6 +75,6 @@ def _fixed(comparison: Comparison, scorer: Observable | Frozen) -> Scored:
         model = scorer.model()
         scores = apply_model(comparison.context, model, comparison.jets)
         return Scored(comparison, scorer, scores, lambda jets: apply_model(comparison.context, model, jets))
-    values, folds = scorer(comparison.jets), comparison.folds
+    values, folds = tabulate(comparison.context, [scorer], comparison.jets)[:, 0], comparison.folds
     sign = 1 if Ranking(values, folds.labels).auc(folds.weights) >= 0.5 else -1
     return Scored(comparison, scorer, sign * values, lambda jets: sign * scorer(jets))

@@ -1,18 +1,22 @@
 """The work on one chunk: read, select, apply the steps, find jets, store them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from jqexp.config.model import Sample
+from jqexp.config.samples import Sample
+from jqexp.core.arrays import Floats
+from jqexp.core.errors import InputError
 from jqexp.core.events import Events
-from jqexp.core.jets import Jets
+from jqexp.core.jets import Jets, Momenta
 from jqexp.readers.files import InputFile
-from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.clustering import JetDefinition, cluster
 from jqexp.reconstruction.views import JetFinder, View, lineage
 from jqexp.simulation.base import StepContext
+from jqexp.workflow.cache import Stored, writing
 from jqexp.workflow.store import write_part
 
 # Embedded events are large: a few at a time keep the memory low and the arrays in the processor's cache.
@@ -21,50 +25,91 @@ _PLAIN_BATCH = 1000
 
 
 @dataclass(frozen=True)
+class Chunk:
+    """A range of a file's entries. `scale` and `pthat_max` are those of its pT-hat bin.
+
+    If the file may be skipped, a failure to read it is noted at `marker`.
+    """
+
+    file: InputFile
+    start: int
+    stop: int
+    scale: float = 1.0
+    pthat_max: float | None = None
+    marker: Path | None = None
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __str__(self) -> str:
+        return f"{self.file.path}, entries {self.start} to {self.stop - 1}"
+
+    @property
+    def name(self) -> str:
+        outliers = f"-{self.pthat_max:g}" if self.pthat_max else ""
+        return f"{self.file.identity}-{self.file.modified}-{self.start}-{self.stop}{outliers}"
+
+
+@dataclass(frozen=True)
 class Chain:
-    """All that turns one sample's events into jets."""
+    """All that turns one sample's events into jets. `pools` serve its `embed` step."""
 
     name: str
     sample: Sample
     views: dict[str, View]
     definition: JetDefinition
     seed: int
+    pools: dict[str, Stored] = field(default_factory=dict)
 
-    def uses_detector(self, view: str) -> bool:
-        return any(self.views[name].source == "detector" for name in lineage(view, self.views))
+    def needs_steps(self, view: str) -> bool:
+        """Embedding regroups events by their background, which concerns their truth jets too."""
+        detector = any(self.views[name].source == "detector" for name in lineage(view, self.views))
+        return bool(self.sample.steps) and (detector or bool(self.pools))
 
-    def simulate(self, events: Events) -> Events:
-        for name, step in self.sample.steps.items():
-            events = step(events, StepContext(self.seed, self.name, name))
-        return self.sample.select.after_steps(events)
+    def read(self, chunk: Chunk) -> tuple[Events, Counter[str]] | None:
+        """The selected events and their cutflow, or nothing if the file is bad and may be skipped."""
+        try:
+            events = self.sample.select(chunk.file.read(self.sample.reader, chunk.start, chunk.stop))
+        except InputError as problem:
+            if chunk.marker is None:
+                raise
+            with writing(chunk.marker) as temporary:
+                temporary.write_text(str(problem), encoding="utf-8")
+            return None
+        cutflow = Counter({"events read": len(chunk), "events selected": len(events)})
+        if limit := self.sample.max_pt_over_pthat:
+            events = self._without_outliers(events, limit * events.scalars.get("pthat", np.array(chunk.pthat_max)))
+            cutflow["events without outliers"] = len(events)
+        return events, cutflow
+
+    def _without_outliers(self, events: Events, limits: Floats) -> Events:
+        particles = events.truth if "truth" in self.sample.reader.collection_fields() else events.detector
+        constituents, event = cluster(particles, self.definition.radius, float(limits.min(initial=1e9)))
+        outliers = event[Momenta.of(constituents).pt > np.broadcast_to(limits, len(events))[event]]
+        return events.take(np.setdiff1d(np.arange(len(events)), outliers))
+
+    def batches(self, events: Events, with_steps: bool) -> Iterator[Events]:
+        dense = with_steps or events.detector.counts.max(initial=0) > 2000
+        for rows in np.array_split(
+            np.arange(len(events)), len(events) // (_EMBEDDED_BATCH if dense else _PLAIN_BATCH) + 1
+        ):
+            batch = events.take(rows)
+            for name, step in self.sample.steps.items() if with_steps else ():
+                batch = step(batch, StepContext(self.seed, self.name, name, self.pools))
+            yield self.sample.select.after_steps(batch) if with_steps else batch
 
 
-@dataclass(frozen=True)
-class Chunk:
-    """A range of a file's entries, and where each view of them is stored."""
-
-    file: InputFile
-    start: int
-    stop: int
-    parts: dict[str, Path]
-
-    def missing(self) -> list[str]:
-        return [view for view, part in self.parts.items() if not part.exists()]
-
-
-def process(chain: Chain, chunk: Chunk) -> None:
-    """Store the views of this chunk that are not stored yet."""
-    views = chunk.missing()
-    events = chain.sample.select(chunk.file.read(chain.sample.reader, chunk.start, chunk.stop))
-    simulated = bool(chain.sample.steps) and any(map(chain.uses_detector, views))
-    dense = simulated or events.detector.counts.max(initial=0) > 2000
-    found: dict[str, list[Jets]] = {view: [] for view in views}
-    cutflows = {view: Counter(read=chunk.stop - chunk.start, selected=len(events)) for view in views}
-    for rows in np.array_split(np.arange(len(events)), len(events) // (_EMBEDDED_BATCH if dense else _PLAIN_BATCH) + 1):
-        batch = chain.simulate(events.take(rows)) if simulated else events.take(rows)
+def process(chain: Chain, chunk: Chunk, parts: dict[str, Path]) -> None:
+    """Store these views of a chunk."""
+    if (read := chain.read(chunk)) is None:
+        return
+    events, counted = read
+    found: dict[str, list[Jets]] = {view: [] for view in parts}
+    cutflows = {view: counted.copy() for view in parts}
+    for batch in chain.batches(events, any(map(chain.needs_steps, parts))):
         finder = JetFinder(batch, chain.views, chain.definition)
-        for view in views:
+        for view in parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
-    for view in views:
-        write_part(chunk.parts[view], Jets.concatenate(found[view]), cutflows[view])
+    for view, part in parts.items():
+        write_part(part, Jets.concatenate(found[view]), cutflows[view])

@@ -4,26 +4,24 @@ from importlib.resources import files
 from pathlib import Path
 
 import awkward as ak
-import loky
 import numpy as np
 import uproot
-from rich.console import Console
 
 from jqexp.core.streams import key
 from jqexp.readers.root import NOTE_KEY
 from jqexp.simulation.pythia import generate
 from jqexp.simulation.quenching import toy_quench
 from jqexp.workflow.output import OutputFolder
-from jqexp.workflow.workers import Job, Workers
+from jqexp.workflow.workers import Job, started
 
 CONFIG = "demo.yaml"
 _FILE_EVENTS = 2000
 
 
 def write_demo(out: Path, events: int, strength: float, workers: int | None) -> Path:
-    """Write three independent samples into `out/data`, and return the path of their config."""
+    """Write four independent samples into `out/data`, and return the path of their config."""
     folder = OutputFolder(out.resolve(), manifest=".jqexp-demo.json")
-    quenching = {"toy_pbpb": strength, "pythia_vac": None, "pythia_pp": None}
+    quenching = {"toy_pbpb": strength, "toy_cool": strength / 2, "pythia_vac": None, "pythia_pp": None}
     sizes = np.diff([*range(0, events, _FILE_EVENTS), events]).tolist()
     planned = {
         f"data/{sample}_{number:02}.root": (size, quenched)
@@ -34,7 +32,8 @@ def write_demo(out: Path, events: int, strength: float, workers: int | None) -> 
     with folder.staging() as staged:
         (staged / "data").mkdir()
         jobs = [Job(write_sample, (staged / name, *recipe), recipe[0]) for name, recipe in planned.items()]
-        Workers(workers or loky.cpu_count(), Console(stderr=True)).run(jobs, "PYTHIA 8 events")
+        with started(workers) as pool:
+            pool.run(jobs, "PYTHIA 8 events")
         (staged / CONFIG).write_bytes(files(__package__).joinpath(CONFIG).read_bytes())
     return out / CONFIG
 

@@ -1,32 +1,51 @@
 """What an analysis must compute, worked out from its config and its files' headers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from jqexp.config.load import Source
+from jqexp.config.load import Source, varied
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import Acceptance, parts_of
-from jqexp.readers.files import InputFile, find_files, survey
 from jqexp.reconstruction.views import lineage
+from jqexp.simulation.embedding import Embed
+from jqexp.studies.base import Need
 from jqexp.workflow.cache import cache_key
 from jqexp.workflow.chain import Chain, Chunk
+from jqexp.workflow.inputs import SampleInputs, Surveyor
+from jqexp.workflow.pools import PoolPlan
 from jqexp.workflow.provenance import source_digest
 from jqexp.workflow.references import with_stored
-
-CHUNK_EVENTS = 1000
-_CHUNK_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
 class SamplePlan:
-    chain: Chain
-    views: list[str]
-    files: list[InputFile]
-    chunks: list[Chunk]
+    """A sample's chain and chunks, and the folder in which each needed view is stored."""
 
-    def pending(self) -> list[Chunk]:
-        return [chunk for chunk in self.chunks if chunk.missing()]
+    chain: Chain
+    inputs: SampleInputs
+    folders: dict[str, Path]
+    pools: dict[str, PoolPlan]
+
+    def part(self, view: str, chunk: Chunk) -> Path:
+        return self.folders[view] / f"{chunk.name}.parquet"
+
+    def missing(self, chunk: Chunk) -> dict[str, Path]:
+        """The parts still to be made. Views that differ only in their threshold share one."""
+        views = {self.part(view, chunk): view for view in self.folders}
+        return {view: part for part, view in views.items() if not part.exists()}
+
+
+@dataclass(frozen=True)
+class Variation:
+    """One patch of a systematic, and the studies that it changes."""
+
+    name: str
+    plan: "Plan"
+    studies: list[str]
 
 
 @dataclass(frozen=True)
@@ -35,60 +54,117 @@ class Plan:
 
     config: Config
     source: Source
-    cache: Path
+    surveyor: Surveyor
     samples: dict[str, SamplePlan]
 
     @classmethod
-    def of(cls, config: Config, source: Source, cache: Path, chunk_size: int | None = None) -> "Plan":
+    def of(cls, config: Config, source: Source, surveyor: Surveyor, extra: tuple[Need, ...] = ()) -> "Plan":
         """Opens and checks the files of every sample, so that none can fail an hour into a run."""
-        for name, study in config.studies.items():
-            try:
-                config = config.model_copy(update={"studies": config.studies | {name: with_stored(study)}})
-            except InputError as problem:
-                raise source.error(("studies", name), str(problem)) from None
-        needed: dict[str, list[str]] = {}
-        for need in (need for study in config.studies.values() for need in study.needs()):
-            views = needed.setdefault(config.split_half(need.sample)[0], [])
-            views += [need.view] if need.view not in views else []
-        samples = {}
+        inputs, studies, samples = {}, {}, {}
         for name, sample in config.samples.items():
-            try:
-                files = survey(find_files(sample.files, Path(config.data_dir)), sample.reader)
-            except InputError as problem:
-                raise source.error(("samples", name, "files"), str(problem)) from None
-            if name in needed:
-                chain = Chain(name, sample, config.views, config.jets, config.seed)
-                chunks = _chunks(chain, needed[name], files, cache, chunk_size)
-                samples[name] = SamplePlan(chain, needed[name], files, chunks)
-        return cls(config, source, cache, samples)
+            with blamed_on(source, "samples", name, "files" if sample.files else "pthat_bins"):
+                inputs[name] = surveyor(sample, Path(config.data_dir))
+        for name, study in config.studies.items():
+            with blamed_on(source, "studies", name):
+                studies[name] = with_stored(study)
+        config = config.model_copy(update={"studies": studies})
+        needs = extra or [need for study in studies.values() for need in config.needs_of(study)]
+        for name, sample in config.samples.items():
+            if not (views := [need.view for need in needs if config.split_half(need.sample)[0] == name]):
+                continue
+            pools = {}
+            for key, step in sample.steps.items():
+                with blamed_on(source, "samples", name, "steps", key):
+                    pools |= (
+                        {key: PoolPlan.of(config, name, step, inputs, surveyor.cache)}
+                        if isinstance(step, Embed)
+                        else {}
+                    )
+            stored = {key: pool.stored for key, pool in pools.items()}
+            chain = Chain(name, sample, config.views, config.jets, config.seed, stored)
+            folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in views}
+            samples[name] = SamplePlan(chain, inputs[name], folders, pools)
+        return cls(config, source, surveyor, samples)
+
+    @property
+    def cache(self) -> Path:
+        return self.surveyor.cache
+
+    def again(self) -> "Plan":
+        """Without the files that have been found bad since."""
+        return Plan.of(self.config, self.source, self.surveyor)
+
+    def study_key(self, name: str) -> str:
+        """A hash of all that a study's result depends on."""
+        study, reads = self.config.studies[name], []
+        for need in self.config.needs_of(study):
+            sample = self.samples[self.config.split_half(need.sample)[0]]
+            chunks = [(chunk.name, chunk.scale) for chunk in sample.inputs.chunks]
+            reads.append([sample.folders[need.view].name, self.config.views[need.view], chunks])
+        return cache_key(study, self.config.seed, reads)
+
+    @cached_property
+    def variations(self) -> list[Variation]:
+        variations = []
+        for name, systematic in self.config.systematics.items():
+            for patch in systematic.patches:
+                config = varied(self.source, name, patch)
+                with blamed_on(self.source, "systematics", name):
+                    self._require_same_layout(config)
+                    plan = Plan.of(config, self.source, self.surveyor)
+                changed = [study for study in config.studies if plan.study_key(study) != self.study_key(study)]
+                variations.append(Variation(name, plan, changed))
+        return variations
+
+    def _require_same_layout(self, other: Config) -> None:
+        def layout(config: Config) -> list[object]:
+            return [
+                (
+                    name,
+                    study.type,
+                    study.classes,
+                    len(study.views),
+                    getattr(study, "bins", 0),
+                    getattr(study, "values", 0),
+                )
+                for name, study in config.studies.items()
+            ]
+
+        if layout(other) != layout(self.config):
+            raise InputError(
+                "a systematic cannot change the studies, their classes, their bins or their scanned values"
+            )
 
     def warnings(self) -> list[str]:
         edge = self.config.jets.max_eta + self.config.jets.radius
-        return [
+        warnings = [
             f"samples.{name}.steps.{key} ends at abs(eta) = {step.max_eta:g}, inside jets that reach {edge:g}."
             for name in self.samples
             for key, plugin in self.config.samples[name].steps.items()
             for step in parts_of(plugin, Acceptance)
             if step.max_eta < edge - 1e-9
         ]
+        warnings += [f"systematics.{each.name} changes no study." for each in self.variations if not each.studies]
+        return warnings + [
+            f"Skipped {why}" for sample in self.samples.values() for why in sample.inputs.skipped.values()
+        ]
+
+
+@contextmanager
+def blamed_on(source: Source, *place: str) -> Iterator[None]:
+    """Prefixes an error with the place in the config that led to it."""
+    try:
+        yield
+    except InputError as problem:
+        raise type(problem)(str(source.error(place, str(problem)))) from None
 
 
 def _view_key(chain: Chain, view: str) -> str:
-    """A hash of what the view depends on and nothing else: truth jets survive a change of the steps."""
-    recipes = [chain.views[name].as_stored() for name in lineage(view, chain.views)]
-    steps = chain.sample.steps if chain.uses_detector(view) else {}
-    simulation = [chain.seed, chain.name, steps] if steps else []
-    code = source_digest(__name__)
-    return cache_key(code, chain.sample.reader, chain.sample.select, simulation, chain.definition, recipes)
-
-
-def _chunks(chain: Chain, views: list[str], files: list[InputFile], cache: Path, size: int | None) -> list[Chunk]:
-    folders = {view: cache / "jets" / _view_key(chain, view) for view in views}
-    chunks = []
-    for file in files:
-        step = size or max(min(CHUNK_EVENTS, _CHUNK_BYTES * file.entries // file.size), 1)
-        for start in range(0, file.entries, step):
-            stop = min(start + step, file.entries)
-            name = f"{file.identity}-{file.modified}-{start}-{stop}.parquet"
-            chunks.append(Chunk(file, start, stop, {view: folder / name for view, folder in folders.items()}))
-    return chunks
+    """A hash of what the view depends on and nothing else: truth jets survive a change of the tracker."""
+    sample, recipes = chain.sample, [chain.views[name].as_stored() for name in lineage(view, chain.views)]
+    pools = [pool.path.name for pool in chain.pools.values()]
+    simulation = [chain.seed, chain.name, sample.steps, pools] if chain.needs_steps(view) else []
+    code = [source_digest(f"jqexp.workflow.{module}", whole_package=False) for module in ("chain", "store")]
+    return cache_key(
+        code, sample.reader, sample.select, sample.max_pt_over_pthat, simulation, chain.definition, recipes
+    )

@@ -23,11 +23,11 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def source_digest(module: str) -> str:
+def source_digest(module: str, whole_package: bool = True) -> str:
     """A hash of the source of the package that holds `module`, or of the module if it stands alone."""
     loaded = sys.modules.get(module) or import_module(module)
     file = Path(str(loaded.__file__))
-    paths = sorted(file.parent.rglob("*.py")) if loaded.__package__ else [file]
+    paths = sorted(file.parent.rglob("*.py")) if loaded.__package__ and whole_package else [file]
     return hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=12).hexdigest()
 
 

@@ -1,28 +1,36 @@
 """A whole analysis, from its config file to its output folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import loky
 from rich.console import Console
 
 from jqexp.config.document import to_yaml
 from jqexp.config.load import Overrides, load
-from jqexp.core.errors import InputError
 from jqexp.report.summary import print_summary
 from jqexp.report.write import RESULT_FILES, write_results
 from jqexp.results.base import Results, StudyResult
+from jqexp.workflow.inputs import Surveyor
 from jqexp.workflow.output import OutputFolder
-from jqexp.workflow.plan import Plan
+from jqexp.workflow.plan import Plan, blamed_on
 from jqexp.workflow.provenance import versions
 from jqexp.workflow.references import waits_for_others, with_finished
 from jqexp.workflow.session import Session
-from jqexp.workflow.workers import Workers
+from jqexp.workflow.species import check_species
+from jqexp.workflow.systematics import with_systematics
+from jqexp.workflow.workers import Workers, started
 
 RESOLVED_CONFIG = "resolved_config.yaml"
+
+
+def planned(config: str | Path, cache: Path, overrides: Overrides = (), chunk_size: int | None = None) -> Plan:
+    """The plan of a config, after every check that needs no computing. Warnings are printed."""
+    plan = Plan.of(*load(Path(config), overrides), Surveyor(cache.resolve(), chunk_size))
+    check_species(plan)
+    for warning in plan.warnings():
+        Console(stderr=True).print(f"Warning: {warning}", markup=False, soft_wrap=True)
+    return plan
 
 
 def run(
@@ -30,6 +38,7 @@ def run(
     out: str | Path = "results",
     *,
     workers: int | None = None,
+    scheduler: str | None = None,
     overrides: Overrides = (),
     cache: str | Path | None = None,
     chunk_size: int | None = None,
@@ -39,13 +48,11 @@ def run(
     `overrides` are `--set` options, or a mapping of dotted paths to values. By default there is a worker
     for each core, and the cache is `out/cache`.
     """
-    folder, console = OutputFolder(Path(out).resolve()), Console(stderr=True)
-    plan = Plan.of(*load(Path(config), overrides), Path(cache or folder.path / "cache").resolve(), chunk_size)
+    folder = OutputFolder(Path(out).resolve())
+    plan = planned(config, Path(cache or folder.path / "cache"), overrides, chunk_size)
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
-    for warning in plan.warnings():
-        console.print(f"Warning: {warning}", markup=False)
-    with folder.staging() as staged:
-        results = _compute(Session(plan, Workers(workers or loky.cpu_count(), console), staged))
+    with started(workers, scheduler) as pool, folder.staging() as staged:
+        results = _compute(plan, pool, staged)
         write_results(results, plan.config, staged)
         resolved = plan.config.settings() | {"defaults": {}, "provenance": results.provenance}
         (staged / RESOLVED_CONFIG).write_text(to_yaml(resolved), encoding="utf-8")
@@ -53,50 +60,79 @@ def run(
     return results
 
 
-def _compute(session: Session) -> Results:
-    plan = session.plan
+def fill_shard(plan: Plan, shard: int, shards: int, workers: Workers) -> None:
+    """Store every `shards`th chunk, variations included. Which are whose does not depend on what is stored."""
+    position = 0
+    for each in [plan, *(variation.plan for variation in plan.variations)]:
+        for name, sample in each.samples.items():
+            chunks = sample.inputs.chunks
+            Session(each, workers).fill_store(name, chunks[(shard - position) % shards :: shards])
+            position += len(chunks)
+
+
+def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
+    """A session with all its jets stored. It stops at the first sample that leaves a study without jets."""
+    session = Session(plan, workers, folder)
     for sample in plan.samples:
         session.fill_store(sample)
-        _require_jets(session, sample)
+        if any(each.skip_bad_files for each in plan.config.samples.values()):
+            session = replace(session, plan=session.plan.again())
+            session.fill_store(sample)
+        for name, study in plan.config.studies.items():
+            with blamed_on(plan.source, "studies", name):
+                for need in study.needs() if plan.config.needs_of(study) == study.needs() else []:
+                    if plan.config.split_half(need.sample)[0] == sample:
+                        session.require_jets(need.sample, need.view, study.pt)
+    return session
+
+
+def _compute(plan: Plan, workers: Workers, folder: Path) -> Results:
+    session = filled(plan, workers, folder)
+    plan = session.plan
     for name, study in plan.config.studies.items():
-        with _blamed_on(plan, name):
+        with blamed_on(plan.source, "studies", name):
             if not waits_for_others(study):
                 study.check(session)
     studies: dict[str, StudyResult] = {}
     for name, study in plan.config.studies.items():
-        with _blamed_on(plan, name):
-            ready = with_finished(study, studies, session.folder)
+        with blamed_on(plan.source, "studies", name):
+            ready = with_finished(study, studies, folder)
             if waits_for_others(study):
                 ready.check(session)
             studies[name] = ready.run(replace(session, study=name))
-    samples = {name: session.report(name) for name in plan.samples}
-    return Results(name=plan.config.name, samples=samples, studies=studies, provenance=_provenance(plan))
+    varied = _varied(plan, workers, studies, folder)
+    return Results(
+        name=plan.config.name,
+        samples={name: session.report(name) for name in plan.samples},
+        studies={name: with_systematics(result, varied[name], plan.config) for name, result in studies.items()},
+        provenance=_provenance(plan),
+    )
 
 
-def _require_jets(session: Session, sample: str) -> None:
-    """Stop at the first sample without jets, rather than after all samples."""
-    config = session.plan.config
-    for name, study in config.studies.items():
-        with _blamed_on(session.plan, name):
-            for need in study.needs():
-                if config.split_half(need.sample)[0] == sample:
-                    session.jets(need.sample, need.view, study.pt)
-
-
-@contextmanager
-def _blamed_on(plan: Plan, study: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as problem:
-        raise plan.source.error(("studies", study), str(problem)) from None
+def _varied(
+    plan: Plan, workers: Workers, nominal: dict[str, StudyResult], folder: Path
+) -> dict[str, dict[str, list[StudyResult]]]:
+    """Each study's results under each systematic. Designed observables and frozen models stay the nominal ones."""
+    varied: dict[str, dict[str, list[StudyResult]]] = {name: {} for name in nominal}
+    for variation in (each for each in plan.variations if each.studies):
+        workers.console.print(f"Systematic {variation.name}", markup=False)
+        with blamed_on(plan.source, "systematics", variation.name):
+            session = filled(variation.plan, workers)
+            for name in variation.studies:
+                study = with_finished(variation.plan.config.studies[name], nominal, folder).for_variation()
+                study.check(session)
+                varied[name].setdefault(variation.name, []).append(study.run(session))
+    return varied
 
 
 def _provenance(plan: Plan) -> dict[str, Any]:
+    listings = [
+        each for s in plan.samples.values() for pool in s.pools.values() for each in (pool.pool, pool.followed) if each
+    ]
+    files = {each.chain.name: list({chunk.file: None for chunk in each.chunks}) for each in listings}
+    files |= {name: sample.inputs.files for name, sample in plan.samples.items()}
     inputs = {
-        name: [
-            {"path": str(file.path), "identity": file.identity, "bytes": file.size, "entries": file.entries}
-            for file in sample.files
-        ]
-        for name, sample in plan.samples.items()
+        name: [{"path": f.path, "identity": f.identity, "bytes": f.size, "entries": f.entries} for f in each]
+        for name, each in files.items()
     }
     return {"versions": versions(), "inputs": inputs, "warnings": plan.warnings()}

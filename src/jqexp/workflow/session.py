@@ -1,21 +1,25 @@
 """What studies see of a run: stored jets, and cached work on the workers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.streams import half_of
 from jqexp.learning.compute import Value
+from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.views import View
 from jqexp.report.write import safe_name
-from jqexp.results.base import SampleReport
-from jqexp.workflow.cache import Stored, cache_key
-from jqexp.workflow.chain import process
-from jqexp.workflow.plan import Plan
+from jqexp.results.base import Reuse, SampleReport
+from jqexp.workflow.cache import DamagedPart, Stored, cache_key
+from jqexp.workflow.chain import Chunk, process
+from jqexp.workflow.plan import Plan, blamed_on
 from jqexp.workflow.provenance import source_digest
 from jqexp.workflow.store import read_cutflow, read_part
 from jqexp.workflow.workers import Job, Workers
@@ -23,11 +27,14 @@ from jqexp.workflow.workers import Job, Workers
 
 @dataclass(frozen=True)
 class Session:
+    """The `study` being run keeps its files in `folder`. A variation has none, and keeps nothing."""
+
     plan: Plan
     workers: Workers
-    folder: Path
-    """Where the run's files are written."""
+    folder: Path | None = None
     study: str = ""
+    _pool_sizes: dict[str, tuple[str, int, int]] = field(default_factory=dict)
+    _learned: dict[str, Any] = field(default_factory=dict)
 
     @property
     def seed(self) -> int:
@@ -37,27 +44,69 @@ class Session:
     def definition(self) -> JetDefinition:
         return self.plan.config.jets
 
-    def fill_store(self, sample: str) -> None:
+    @property
+    def views(self) -> Mapping[str, View]:
+        return self.plan.config.views
+
+    def fill_store(self, sample: str, chunks: Sequence[Chunk] | None = None) -> None:
+        """Make the missing parts of all the sample's chunks, or of these."""
         planned = self.plan.samples[sample]
-        jobs = [Job(process, (planned.chain, chunk), chunk.stop - chunk.start) for chunk in planned.pending()]
-        self.workers.run(jobs, f"events of {sample}")
+        for step, pool in planned.pools.items():
+            with blamed_on(self.plan.source, "samples", sample, "steps", step):
+                self._pool_sizes[sample] = pool.pool.chain.name, *pool.build(self.workers)
+        missing = ((chunk, planned.missing(chunk)) for chunk in (planned.inputs.chunks if chunks is None else chunks))
+        jobs = [
+            Job(process, (planned.chain, chunk, parts), len(chunk), str(chunk)) for chunk, parts in missing if parts
+        ]
+        with blamed_on(self.plan.source, "samples", sample):
+            self.workers.run(jobs, f"events of {sample}")
+
+    def _read(self, sample: str, view: str, chunk: Chunk, read: Callable[[Path], Value]) -> Value:
+        part = self.plan.samples[sample].part(view, chunk)
+        try:
+            return read(part)
+        except DamagedPart:
+            self.workers.console.print(f"The cache part {part} was damaged, and is made again", markup=False)
+            self.fill_store(sample, [chunk])
+            return read(part)
+
+    def _stored(self, sample: str, view: str, pt: tuple[float, float] | None) -> Iterator[Jets]:
+        name, half = self.plan.config.split_half(sample)
+        for chunk in self.plan.samples[name].inputs.chunks:
+            jets = self._read(name, view, chunk, lambda part: read_part(part, pt))
+            jets = replace(jets, weight=jets.weight * chunk.scale)
+            yield jets if half is None else jets.select(half_of(jets.group) == half)
+
+    def parts(self, sample: str, view: str, pt: tuple[float, float] | None) -> Iterator[Jets]:
+        """A view's jets, chunk by chunk, with all that is applied on reading."""
+        recipe = self.views[view]
+        learned = recipe.subtract if isinstance(recipe.subtract, LearnedCorrection) else None
+        if learned and view not in self._learned:
+            training = self.share(Jets.concatenate(self._stored(learned.train_on, view, None)))
+            (self._learned[view],) = self.map(
+                LearnedCorrection.fit, [(learned, training, self.seed)], f"learning {view}"
+            )
+        for jets in self._stored(sample, view, None if learned else pt):
+            if learned:
+                corrected = learned.corrected_pt(self._learned[view], jets)
+                jets = replace(jets, pt=corrected, anchor_pt=jets.anchor_pt if recipe.cone else corrected)
+                jets = jets.select(jets.within(pt or (self.definition.min_pt, np.inf)))
+            yield jets.above(recipe.min_constituent_pt) if recipe.min_constituent_pt else jets
 
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
-        name, half = self.plan.config.split_half(sample)
-        jets = Jets.concatenate([read_part(chunk.parts[view], pt) for chunk in self.plan.samples[name].chunks])
-        if threshold := self.plan.config.views[view].min_constituent_pt:
-            jets = jets.above(threshold)
-        if half is not None:
-            jets = jets.select(half_of(jets.group) == half)
-        if len(jets) == 0:
+        self.require_jets(sample, view, pt)
+        return Jets.concatenate(self.parts(sample, view, pt))
+
+    def require_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> None:
+        if not any(map(len, self.parts(sample, view, pt))):
             window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
-            cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in self._cutflow(name, view).items())
+            counts = self._cutflow(self.plan.config.split_half(sample)[0], view)
+            cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
             raise InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
-        return jets
 
     def share(self, value: Any) -> Stored:
         stored = Stored(self.plan.cache / "inputs" / f"{cache_key(value)}.joblib")
-        if not stored.path.exists():
+        if not stored.is_whole():
             stored.save(value)
         return stored
 
@@ -65,27 +114,40 @@ class Session:
         code = function.__qualname__, source_digest(function.__module__)
         named = ([each.path.name if isinstance(each, Stored) else each for each in call] for call in calls)
         results = [Stored(self.plan.cache / "results" / f"{cache_key(code, call)}.joblib") for call in named]
-        pending = {result: call for result, call in zip(results, calls, strict=True) if not result.path.exists()}
+        pending = {result: call for result, call in zip(results, calls, strict=True) if not result.is_whole()}
         self.workers.run([Job(result.compute, (function, *call)) for result, call in pending.items()], title)
         return [result.load() for result in results]
 
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
         path = f"{safe_name([folder, self.study], '/')}/{safe_name(name, '_')}{suffix}"
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        write(self.folder / path)
+        if self.folder:
+            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            write(self.folder / path)
         return path
 
     def report(self, sample: str) -> SampleReport:
         planned = self.plan.samples[sample]
         return SampleReport(
             label=planned.chain.sample.label or sample,
-            notes=sorted({file.note for file in planned.files if file.note}),
-            cutflow={cut: count for view in planned.views for cut, count in self._cutflow(sample, view).items()},
+            notes=sorted({file.note for file in planned.inputs.files if file.note}),
+            cutflow={cut: count for view in planned.folders for cut, count in self._cutflow(sample, view).items()},
+            background=self._reuse(sample) if sample in self._pool_sizes else None,
+            skipped_files=planned.inputs.skipped,
         )
 
     def _cutflow(self, sample: str, view: str) -> dict[str, int]:
         total: Counter[str] = Counter()
-        for chunk in self.plan.samples[sample].chunks:
-            total.update(read_cutflow(chunk.parts[view]))
-        events = {f"events {cut}": total.pop(cut) for cut in ("read", "selected")}
-        return events | {f"{view}: {cut}": count for cut, count in total.items()}
+        for chunk in self.plan.samples[sample].inputs.chunks:
+            total.update(self._read(sample, view, chunk, read_cutflow))
+        return {cut if cut.startswith("events") else f"{view}: {cut}": count for cut, count in total.items()}
+
+    def _reuse(self, sample: str) -> Reuse:
+        view = next(iter(self.plan.samples[sample].folders))
+        groups = [jets.group[np.unique(jets.event, return_index=True)[1]] for jets in self._stored(sample, view, None)]
+        uses, (pool, events, vetoed) = (
+            np.unique(np.concatenate(groups), return_counts=True)[1],
+            self._pool_sizes[sample],
+        )
+        return Reuse(
+            pool=pool, events=events, vetoed=vetoed, uses=np.bincount(uses)[1:].tolist(), mean_uses=uses.mean()
+        )

@@ -1,9 +1,11 @@
-"""Worker processes, with a progress bar for each batch of jobs."""
+"""Local worker processes or a Dask cluster, with a progress bar for each batch of jobs."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError, as_completed
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import loky
@@ -11,53 +13,118 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from jqexp.core.errors import InputError
+
 # One thread each: the workers fill the cores, and sums do not depend on how many there are.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "TF_NUM_INTRAOP_THREADS",
-        "TF_NUM_INTEROP_THREADS",
-    ),
-    "1",
+_THREADS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
 )
 # loky replaces a worker that has grown by this many bytes; importing TensorFlow exceeds its default.
-_GROWTH_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
+_ENVIRONMENT = dict.fromkeys(_THREADS, "1") | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
 _IDLE_SECONDS = 300
+_CONNECT_SECONDS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
-    """A call to make on a worker. `size` is its share of the progress bar."""
+    """A call that writes its result into the cache, and so can safely be made twice. `size` is its share of the bar."""
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     size: int = 1
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Fresh interpreters, as a fork of TensorFlow hangs. With loky, scripts need no `__main__` guard."""
+    """`count` local processes, or those behind a Dask `client`."""
 
     count: int
     console: Console
+    client: Any = None
 
     def run(self, jobs: Sequence[Job], title: str) -> None:
-        """Do all jobs. The first failure, or Ctrl-C, stops every worker."""
+        """Do all jobs. The first failure, or Ctrl-C, stops the rest."""
         if not jobs:
             return
-        executor = loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=_ONE_THREAD | _GROWTH_LIMIT)
         columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=self.console) as progress, warnings.catch_warnings():
-            # No job is lost when loky replaces a worker.
-            warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
+        finished = self._on_cluster(jobs, title) if self.client else self._surviving_crashes(jobs, title)
+        with Progress(*columns, console=self.console) as progress, closing(finished):
             bar = progress.add_task(escape(title), total=sum(job.size for job in jobs))
+            for job in finished:
+                progress.advance(bar, job.size)
+
+    def _surviving_crashes(self, jobs: Sequence[Job], title: str) -> Generator[Job, None, None]:
+        """A dying process takes its neighbours' jobs with it. Those that were running are then redone one by one."""
+        left, alone, crashed = dict.fromkeys(jobs), 0, set()
+        while left:
+            batch = list(left)[:1] if alone else list(left)
             try:
-                sizes = {executor.submit(job.function, *job.arguments): job.size for job in jobs}
-                for future in as_completed(sizes):
+                for job in self._locally(batch):
+                    del left[job]
+                    alone = max(alone - 1, 0)
+                    yield job
+            except loky.BrokenProcessPool:
+                if len(batch) == 1 and batch[0] in crashed:
+                    raise _keeps_crashing(batch[0], title) from None
+                crashed |= {batch[0]} if len(batch) == 1 else set()
+                alone = alone or self.count
+
+    def _locally(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """On fresh interpreters, as a fork of TensorFlow hangs. With loky, scripts need no `__main__` guard."""
+        executor = loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=_ENVIRONMENT)
+        try:
+            with warnings.catch_warnings():
+                # No job is lost when loky replaces a worker.
+                warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
+                futures = {executor.submit(job.function, *job.arguments): job for job in jobs}
+                for future in as_completed(futures):
                     future.result()
-                    progress.advance(bar, sizes[future])
-            except BaseException:
-                executor.shutdown(kill_workers=True)
-                raise
+                    yield futures[future]
+        except BaseException:
+            executor.shutdown(kill_workers=True)
+            raise
+
+    def _on_cluster(self, jobs: Sequence[Job], title: str) -> Generator[Job, None, None]:
+        import distributed
+
+        if not self.client.scheduler_info()["workers"]:
+            self.console.print("Waiting for the scheduler's first worker")
+        # Wrapped, since Dask would rebuild the dataclasses among a task's arguments.
+        futures = {self.client.submit(partial(job.function, *job.arguments), pure=False): job for job in jobs}
+        try:
+            for future in distributed.as_completed(futures):
+                try:
+                    future.result()
+                except distributed.KilledWorker:
+                    raise _keeps_crashing(futures[future], title) from None
+                except CancelledError:
+                    raise InputError("the connection to the Dask scheduler was lost; finished work is kept") from None
+                yield futures[future]
+        finally:
+            self.client.cancel(list(futures))
+
+
+def _keeps_crashing(job: Job, title: str) -> InputError:
+    return InputError(f"workers keep dying on {job.label or title}: out of memory, or a crash in a library")
+
+
+@contextmanager
+def started(count: int | None, scheduler: str | None = None) -> Iterator[Workers]:
+    """A worker for each core unless told otherwise, or the workers of the Dask scheduler at this address."""
+    console = Console(stderr=True)
+    if scheduler is None:
+        yield Workers(count or loky.cpu_count(), console)
+        return
+    import distributed
+
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as cause:
+        raise InputError(f"--scheduler {scheduler}: {cause}") from None
+    with client:
+        yield Workers(0, console, client)

@@ -1,0 +1,53 @@
+"""The results of the `loss` and `tuning` studies."""
+
+from typing import Any, Literal
+
+from jqexp.results.base import Estimate, Record, StudyResult
+from jqexp.results.design import Distribution
+from jqexp.results.roc import CurvesResult
+
+
+class Performance(Record):
+    """The usual measures of one view of one class. The random cone's are in GeV.
+
+    `scale` is the mean of the cone's pT over its anchor's, and `resolution` the spread of that ratio over the scale.
+    """
+
+    view: str
+    sample: str
+    scale: Estimate
+    resolution: Estimate
+    multiplicity: Estimate
+    rho: Estimate
+    random_cone_mean: Estimate | None = None
+    random_cone_width: Estimate | None = None
+
+
+class LossResult(CurvesResult):
+    """`responses` are the distributions of the cone's pT less its anchor's."""
+
+    type: Literal["loss"] = "loss"
+    performance: list[Performance]
+    multiplicities: list[Distribution]
+    responses: list[Distribution]
+
+
+class TuningPoint(Record):
+    parameters: dict[str, Any]
+    auc: Estimate
+    bits: Estimate
+    scale: Estimate
+    resolution: Estimate
+
+
+class TuningResult(StudyResult):
+    """`points` are measured on one half of the events. Point number `chosen` is `confirmed` on the other half."""
+
+    type: Literal["tuning"] = "tuning"
+    classes: list[str]
+    view: str
+    classifier: str
+    max_resolution: float | None
+    points: list[TuningPoint]
+    chosen: int
+    confirmed: TuningPoint

@@ -1,0 +1,110 @@
+"""Quantities that depend on a particle's pT and eta and on its event's centrality."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
+from scipy.interpolate import RegularGridInterpolator
+
+from jqexp.core.arrays import Floats
+from jqexp.core.errors import InputError
+from jqexp.core.events import Events
+from jqexp.core.particles import Particles
+from jqexp.core.plugins import ConfigPath, Model
+from jqexp.readers.root import open_root
+
+Axis = Literal["pt", "eta", "abs_eta", "centrality"]
+_FRACTION: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
+Knots = Annotated[list[float], Field(min_length=1)] | None
+
+
+def _coordinate(axis: str, particles: Particles, events: Events) -> Floats:
+    if axis != "centrality":
+        return np.abs(particles.eta) if axis == "abs_eta" else getattr(particles, axis)
+    if axis not in events.scalars:
+        raise InputError(
+            "a map depends on centrality, which these events do not have: name it under the reader's 'scalars', "
+            "or put the step after the one that embeds them"
+        )
+    return events.scalars[axis][particles.row].astype(np.float64)
+
+
+def _require_fractions(values: Floats) -> None:
+    if not np.all((values >= 0) & (values <= 1)):
+        raise ValueError("the values must lie between 0 and 1")
+
+
+class Table(Model):
+    """`values` at the given points, nested in the order pt, eta, abs_eta, centrality.
+
+    It is linear between the points and constant beyond the ends.
+    """
+
+    pt: Knots = None
+    eta: Knots = None
+    abs_eta: Knots = None
+    centrality: Knots = None
+    values: list[Any]
+
+    def _axes(self) -> dict[str, list[float]]:
+        return {name: knots for name, knots in self if name != "values" and knots}
+
+    @model_validator(mode="after")
+    def _is_a_grid(self) -> Self:
+        for name, knots in self._axes().items():
+            if any(low >= high for low, high in pairwise(knots)):
+                raise ValueError(f"'{name}' must increase")
+        shape = tuple(map(len, self._axes().values()))
+        if np.array(self.values, object).shape != shape:
+            raise ValueError(f"'values' must have the shape {list(shape)}, one level for each of {list(self._axes())}")
+        _require_fractions(np.array(self.values, float))
+        return self
+
+    def __call__(self, particles: Particles, events: Events) -> Floats:
+        axes = self._axes()
+        places = [np.clip(_coordinate(name, particles, events), k[0], k[-1]) for name, k in axes.items()]
+        return RegularGridInterpolator(list(axes.values()), np.array(self.values, float))(np.column_stack(places))
+
+
+class Histogram(Model):
+    """A ROOT histogram with these `axes`. Beyond its range, the outermost bin counts."""
+
+    file: ConfigPath
+    histogram: str
+    axes: Annotated[list[Axis], Field(min_length=1, max_length=3)] = ["pt"]
+    # Read on validation, so that workers need not open the file and the cache follows its content.
+    contents: Any = Field(None, exclude=True)
+
+    @model_validator(mode="after")
+    def _read(self) -> Self:
+        with open_root(self.file) as directory:
+            stored = [name for name, kind in directory.classnames(cycle=False).items() if kind.startswith("TH")]
+            if self.histogram not in stored:
+                raise InputError(f"{self.file}: no histogram '{self.histogram}'; it has: {', '.join(stored) or 'none'}")
+            values, *edges = directory[self.histogram].to_numpy()
+        if len(edges) != len(self.axes):
+            raise ValueError(f"'{self.histogram}' has {len(edges)} axes; name each under 'axes'")
+        _require_fractions(values)
+        self.__dict__["contents"] = [values.tolist(), *(each.tolist() for each in edges)]
+        return self
+
+    def __call__(self, particles: Particles, events: Events) -> Floats:
+        values, *edges = self.contents
+        pairs = zip(self.axes, edges, strict=True)
+        return np.array(values)[tuple(np.digitize(_coordinate(axis, particles, events), e[1:-1]) for axis, e in pairs)]
+
+
+def _any_map(given: Any, info: ValidationInfo) -> float | Table | Histogram:
+    if isinstance(given, dict):
+        return (Histogram if "file" in given else Table).model_validate(given, context=info.context)
+    return given if isinstance(given, Table | Histogram) else _FRACTION.validate_python(given)
+
+
+Map = Annotated[float | Table | Histogram, PlainValidator(_any_map)]
+"""A fraction: one number, a `Table` or a `Histogram`."""
+
+
+def evaluate(fraction: float | Table | Histogram, particles: Particles, events: Events) -> Floats:
+    """The value for each particle, whose rows are the events."""
+    return np.full(len(particles.pt), fraction) if isinstance(fraction, float) else fraction(particles, events)

@@ -1,0 +1,145 @@
+"""The information that the background and its subtraction take from a jet."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+from pydantic import PositiveFloat
+
+from jqexp.core.arrays import Floats
+from jqexp.core.errors import InputError, suggest
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import OneOrMore
+from jqexp.learning.base import Classifier
+from jqexp.learning.particle_classifiers import PFN
+from jqexp.observables.base import Observable
+from jqexp.observables.shapes import Multiplicity
+from jqexp.reconstruction.area import AreaMedian, LearnedCorrection
+from jqexp.reconstruction.views import Cone, View
+from jqexp.results.subtraction import LossResult, Performance
+from jqexp.statistics.bootstrap import estimate
+from jqexp.studies.base import Context, Need
+from jqexp.studies.comparison import ClassifyingStudy
+from jqexp.studies.curves import Curves
+from jqexp.studies.distributions import distribution
+from jqexp.studies.information_loss import capacity_remarks, losses
+from jqexp.studies.scoring import Scorer, score
+from jqexp.studies.subtraction_measures import moments, scale_and_resolution
+
+
+class _Residual(Observable):
+    type: str = "pt residual"
+    latex: ClassVar[str] = r"p_\mathrm{T}^\mathrm{cone} - p_\mathrm{T}^\mathrm{anchor}\ \mathrm{(GeV)}"
+
+    def __call__(self, jets: Jets) -> Floats:
+        return jets.pt - jets.anchor_pt
+
+
+class Loss(ClassifyingStudy):
+    """Compares cones around the same jets: `hard` without background, `raw` with it, and the subtracted `views`.
+
+    `hard` and the first subtracted view are measured again with only the constituents above `threshold` (GeV).
+    """
+
+    type: Literal["loss"] = "loss"
+    hard: str = "hard"
+    raw: str = "raw"
+    classifiers: OneOrMore[Scorer] = [PFN()]
+    threshold: PositiveFloat | None = 1.0
+
+    def _subtracted(self) -> list[str]:
+        return [view for view in self.views if view not in (self.hard, self.raw)]
+
+    def _whole(self) -> list[str]:
+        return [self.hard, self.raw, *self._subtracted()]
+
+    def _thresholded(self) -> dict[str, str]:
+        chosen = [self.hard, *self._subtracted()[:1]] if self.threshold else []
+        return {f"{view}, above {self.threshold:g} GeV": view for view in chosen}
+
+    def _turned(self) -> dict[str, str]:
+        return {view: f"{view}, turned" for view in self._whole()[1:]}
+
+    def derived_views(self, views: Mapping[str, View]) -> dict[str, View]:
+        self._require_roles(views)
+        derived = {
+            n: views[v].model_copy(update={"min_constituent_pt": self.threshold})
+            for n, v in self._thresholded().items()
+        }
+        for view, name in self._turned().items():
+            # An unsubtracted random cone is measured against rho times its area. A learned correction has no
+            # meaning without a jet, so it falls back on that too.
+            subtractor, cone = views[view].subtract, views[view].cone
+            plain = subtractor is None or isinstance(subtractor, LearnedCorrection)
+            turned = {"cone": cone and Cone(around=cone.around, turn=90), "leading_track": 0.0, "max_track": None}
+            derived[name] = views[view].model_copy(update=turned | {"subtract": AreaMedian() if plain else subtractor})
+        return derived
+
+    def _require_roles(self, views: Mapping[str, View]) -> None:
+        for name in (name for name in self._whole() if name not in views):
+            raise InputError(f"no view '{name}'; {suggest(name, views)}. The keys 'hard' and 'raw' name views too")
+        jets = {(view.cone, view.leading_track, view.max_track) for view in map(views.__getitem__, self._whole())}
+        if (
+            len(jets) > 1
+            or views[self.hard].cone is None
+            or views[self.hard].leading_track
+            or views[self.hard].max_track
+        ):
+            raise InputError(
+                f"{', '.join(self._whole())} must be cones around one view, with any track cuts on that one"
+            )
+        if views[self.hard].source != "truth" or views[self.raw].source != "detector" or views[self.raw].subtract:
+            raise InputError(
+                f"'{self.hard}' must be from truth, and '{self.raw}' from the detector without subtraction"
+            )
+        if not self._subtracted() or not all(views[name].subtract for name in self._subtracted()):
+            raise InputError("'views' must name views with a subtractor")
+
+    def needs(self) -> list[Need]:
+        views = [*self._whole(), *self._thresholded(), *self._turned().values()]
+        return [Need(sample, view, self.particle_fields()) for view in views for sample in self.classes]
+
+    def trainings(self) -> int:
+        per_fold = sum(each.trainings() for each in self.classifiers if isinstance(each, Classifier))
+        return (len(self._whole()) + len(self._thresholded())) * self.folds * per_fold
+
+    def run(self, context: Context) -> LossResult:
+        found, ids, performance, multiplicities, responses = Curves(), {}, [], [], []
+        for view in [*self._whole(), *self._thresholded()]:
+            comparison = self.compare(context, view)
+            ids[view] = comparison.jets.id
+            for scored in score([(comparison, classifier) for classifier in self.classifiers]):
+                found.add(scored)
+            if view == self.hard:
+                found.kinematics.append(comparison.kinematics())
+            if view in self._whole():
+                classes = comparison.by_class()
+                performance += [self._performance(context, view, name, jets) for name, jets in classes.items()]
+                multiplicities.append(distribution(Multiplicity(), view, classes, context.seed))
+                responses += [distribution(_Residual(), view, classes, context.seed)] * (view != self.hard)
+        split = losses(found, context.views, ids)
+        return LossResult(
+            classes=self.classes,
+            pt=self.pt,
+            remarks=capacity_remarks(split) + found.remarks(),
+            losses=split,
+            performance=performance,
+            multiplicities=multiplicities,
+            responses=responses,
+            **found.fields(),
+        )
+
+    def _performance(self, context: Context, view: str, sample: str, jets: Jets) -> Performance:
+        bootstrap = self.bootstrap(context)
+        scale, resolution = scale_and_resolution(jets, bootstrap)
+        away = context.jets(sample, self._turned()[view], self.pt) if view in self._turned() else None
+        mean, width = map(estimate, moments(away.pt, away, bootstrap)) if away else (None, None)
+        return Performance(
+            view=view,
+            sample=sample,
+            scale=scale,
+            resolution=resolution,
+            multiplicity=estimate(moments(Multiplicity()(jets), jets, bootstrap)[0]),
+            rho=estimate(moments((away or jets).rho, away or jets, bootstrap)[0]),
+            random_cone_mean=mean,
+            random_cone_width=width,
+        )

@@ -1,0 +1,123 @@
+"""Choosing a subtractor's parameters by the information that it keeps."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, ValidationError
+from scipy.stats import qmc
+
+from jqexp.core.errors import InputError, suggest
+from jqexp.core.plugins import Model
+from jqexp.core.streams import half_of
+from jqexp.learning.base import Classifier
+from jqexp.learning.particle_classifiers import PFN
+from jqexp.reconstruction.views import View
+from jqexp.results.subtraction import TuningPoint, TuningResult
+from jqexp.statistics.bootstrap import estimate
+from jqexp.studies.base import Context, Names, Need
+from jqexp.studies.comparison import ClassifyingStudy, Comparison
+from jqexp.studies.scoring import Scorer, score
+from jqexp.studies.subtraction_measures import scale_and_resolution
+
+MAX_POINTS = 200
+
+
+class Range(Model):
+    low: float
+    high: float
+
+
+class Tuning(ClassifyingStudy):
+    """Varies the subtractor of one cone view over its `parameters`, each a list of values or a `low` to `high` range.
+
+    Lists are combined as a grid; ranges are filled with `points` evenly spread choices. The point with the most bits
+    wins, among those whose pT resolution is within `max_resolution`.
+    """
+
+    type: Literal["tuning"] = "tuning"
+    views: Annotated[Names, Field(max_length=1)]
+    parameters: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)] | Range], Field(min_length=1)]
+    points: Annotated[int, Field(ge=2, le=MAX_POINTS)] = 8
+    classifier: Scorer = PFN()
+    max_resolution: PositiveFloat | None = None
+
+    def _choices(self) -> dict[str, dict[str, Any]]:
+        """The parameters at each point, by the name of its view."""
+        lists = {name: values for name, values in self.parameters.items() if isinstance(values, list)}
+        ranges = {name: span for name, span in self.parameters.items() if isinstance(span, Range)}
+        places = qmc.Halton(len(ranges), scramble=False).random(self.points + 1)[1:] if ranges else np.empty((1, 0))
+        if len(places) * np.prod([float(len(values)) for values in lists.values()]) > MAX_POINTS:
+            raise InputError(f"a tuning may have at most {MAX_POINTS} points")
+        choices = [
+            dict(zip(lists, values, strict=True))
+            | {n: float(f"{s.low + u * (s.high - s.low):.3g}") for (n, s), u in zip(ranges.items(), place, strict=True)}
+            for values, place in product(product(*lists.values()), places)
+        ]
+        return {f"{self.views[0]} ({', '.join(f'{k}={v}' for k, v in each.items())})": each for each in choices}
+
+    def derived_views(self, views: Mapping[str, View]) -> dict[str, View]:
+        if (base := views.get(self.views[0])) is None:
+            raise InputError(f"no view '{self.views[0]}'; {suggest(self.views[0], views)}")
+        if base.cone is None or (subtractor := base.subtract) is None:
+            raise InputError(
+                f"'{self.views[0]}' must be a cone with a subtractor, so that every point has the same jets"
+            )
+        given = {name: value for name, value in subtractor if name in subtractor.model_fields_set}
+        try:
+            varied = {name: subtractor.model_validate(given | each) for name, each in self._choices().items()}
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            raise InputError(f"parameters.{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+        return {name: base.model_copy(update={"subtract": each}) for name, each in varied.items()}
+
+    def needs(self) -> list[Need]:
+        return [Need(sample, view, self.particle_fields()) for view in self._choices() for sample in self.classes]
+
+    def compared_views(self) -> list[str]:
+        return list(self._choices())[:1]
+
+    def trainings(self) -> int:
+        return (
+            len(self._choices()) * self.folds * self.classifier.trainings()
+            if isinstance(self.classifier, Classifier)
+            else 0
+        )
+
+    def run(self, context: Context) -> TuningResult:
+        points, functions = [], []
+        for view, parameters in self._choices().items():
+            (scored,) = score([(self._half(context, view, 0), self.classifier)])
+            points.append(_point(parameters, scored.comparison, scored.scores))
+            functions.append(scored.function)
+        allowed = [i for i, each in enumerate(points) if each.resolution.value <= (self.max_resolution or np.inf)]
+        remarks = [] if allowed else ["No point reaches max_resolution, so the one with the best resolution is chosen."]
+        best_resolved = min(range(len(points)), key=lambda i: points[i].resolution.value)
+        chosen = max(allowed, key=lambda i: points[i].bits.value, default=best_resolved)
+        fresh = self._half(context, list(self._choices())[chosen], 1)
+        return TuningResult(
+            classes=self.classes,
+            pt=self.pt,
+            remarks=remarks,
+            view=self.views[0],
+            classifier=self.classifier.title(),
+            max_resolution=self.max_resolution,
+            points=points,
+            chosen=chosen,
+            confirmed=_point(points[chosen].parameters, fresh, functions[chosen](fresh.jets)),
+        )
+
+    def _half(self, context: Context, view: str, side: int) -> Comparison:
+        classes = (context.jets(name, view, self.pt) for name in self.classes)
+        return self.comparison_of(
+            context, view, *(jets.select(half_of(jets.group, "tuning") == side) for jets in classes)
+        )
+
+
+def _point(parameters: dict[str, Any], comparison: Comparison, scores: Any) -> TuningPoint:
+    """The pT resolution is that of the reference class, on which a response would be built."""
+    performance = comparison.performance(scores)
+    scale, resolution = scale_and_resolution(comparison.jets.select(~comparison.folds.labels), comparison.bootstrap)
+    auc, bits = estimate(performance.auc), estimate(performance.bits)
+    return TuningPoint(parameters=parameters, auc=auc, bits=bits, scale=scale, resolution=resolution)

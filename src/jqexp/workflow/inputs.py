@@ -1,0 +1,67 @@
+"""A sample's files, checked and cut into chunks."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jqexp.config.samples import Sample
+from jqexp.core.errors import InputError
+from jqexp.readers.files import InputFile, Survey, survey
+from jqexp.readers.locations import find_files
+from jqexp.workflow.cache import cache_key
+from jqexp.workflow.chain import Chunk
+
+CHUNK_EVENTS = 1000
+_CHUNK_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class SampleInputs:
+    files: list[InputFile]
+    chunks: list[Chunk]
+    skipped: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """Opens each file once, however many samples and variations read it."""
+
+    cache: Path
+    chunk_size: int | None = None
+    _surveys: dict[str, Survey] = field(default_factory=dict)
+
+    def __call__(self, sample: Sample, folder: Path) -> SampleInputs:
+        inputs = SampleInputs([], [], {})
+        for patterns, pthat in [(each.files, each) for each in sample.pthat_bins or []] or [(sample.files or [], None)]:
+            markers, found = self._survey(sample, patterns, folder)
+            files = found.require(sample.skip_bad_files)
+            for twice in {file.identity: file for file in files if file in inputs.files}.values():
+                raise InputError(f"{twice.path} is in two pT-hat bins")
+            # Over the entries that are really read, so that a skipped file leaves the cross section right.
+            scale = pthat.cross_section * pthat.efficiency / sum(file.entries for file in files) if pthat else 1.0
+            for file in files:
+                marker = markers[file] if sample.skip_bad_files else None
+                ranges = self._ranges(file)
+                inputs.chunks.extend(Chunk(file, *each, scale, pthat and pthat.pthat_max, marker) for each in ranges)
+            inputs.files.extend(files)
+            inputs.skipped.update(found.bad)
+        return inputs
+
+    def _survey(self, sample: Sample, patterns: list[str], folder: Path) -> tuple[dict[InputFile, Path], Survey]:
+        """With the files that an earlier attempt found to be bad inside, if bad files are skipped."""
+        reader = cache_key(sample.reader)
+        key = cache_key(reader, patterns, str(folder))
+        if key not in self._surveys:
+            self._surveys[key] = survey(find_files(patterns, folder, sample.reader.reads_text), sample.reader)
+        found = self._surveys[key]
+        markers = {file: self.cache / "bad" / f"{reader}-{file.identity}-{file.modified}.txt" for file in found.files}
+        known = {
+            f.path: marker.read_text("utf-8")
+            for f, marker in markers.items()
+            if sample.skip_bad_files and marker.exists()
+        }
+        return markers, Survey([file for file in found.files if file.path not in known], found.bad | known)
+
+    def _ranges(self, file: InputFile) -> list[tuple[int, int]]:
+        fitting = max(min(CHUNK_EVENTS, _CHUNK_BYTES * file.entries // file.size), 1)
+        step = self.chunk_size or (fitting if file.splittable else 20 * fitting)
+        return [(start, min(start + step, file.entries)) for start in range(0, file.entries, step)]

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import uproot
+from support import toys
+
+import jqexp
+
+BINS = [0, 0.05, 0.07, 0.09, 0.12, 0.4]
+UNFOLD = {"type": "omnifold", "to": "truth", "response": "mc", "classifier": "trees", "ensemble": 2, "replicas": 20}
+UNFOLD["inputs"] = ["girth", "ptd", "multiplicity"]
+BAYES = {"type": "bayes", "to": "truth", "response": "mc"}
+TREES = {"type": "trees", "observables": ["girth", "multiplicity"]}
+STUDIES = {
+    "true": {"type": "spectrum", "views": ["truth"], "observable": "girth", "bins": BINS},
+    "omnifold": {"like": "true", "views": ["reco"], "correct": UNFOLD | {"export": True}},
+    "bayes": {"like": "omnifold", "correct": BAYES},
+    "true_roc": {"type": "roc", "views": ["truth"], "classifiers": ["girth"]},
+    "roc": {"type": "roc", "views": ["reco"], "classifiers": [TREES], "correct": UNFOLD},
+    "bayes_roc": {"like": "roc", "classifiers": ["girth"], "correct": BAYES},
+    "halves": {"like": "roc", "classes": ["pp.even", "pp.odd"], "expect": 0.5, "correct.closure": False},
+}
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corrected")
+    config = toys.write_analysis(folder, 4000, studies=STUDIES)
+    return config, jqexp.run(config, folder, overrides=["samples.aa.steps.embed.dn_deta=1500"])
+
+
+def rerun(done, studies, **overrides):
+    settings = {"samples.aa.steps.embed.dn_deta": 1500, "studies": studies} | overrides
+    return jqexp.run(done[0], done[0].parent / "again", cache=done[0].parent / "cache", overrides=settings)
+
+
+def misplaced(spectrum, truth):
+    return np.abs(np.subtract(spectrum.values, truth.values)) @ np.diff(BINS) / 2
+
+
+@pytest.mark.parametrize("method", ["omnifold", "bayes"])
+def test_unfolded_spectra_close_within_their_errors(done, method):
+    result, truth = done[1].studies[method], done[1].studies["true"].classes["aa"]
+    found = result.classes["aa"]
+    assert misplaced(found, truth) < misplaced(result.uncorrected["aa"], truth) / 3
+    assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
+    np.testing.assert_allclose(np.linalg.norm([*found.sources.values()], axis=0), found.syst)
+    np.testing.assert_allclose(np.linalg.norm([*found.stat_sources.values()], axis=0), found.stat, rtol=0.25)
+    assert result.passed and len(result.tests) == 5
+
+
+@pytest.mark.parametrize("study", ["roc", "bayes_roc"])
+def test_the_corrected_auc_moves_to_the_truth(done, study):
+    curve, truth = done[1].studies[study].curves[0], done[1].studies["true_roc"].curves[0].auc.value
+    assert abs(curve.auc.value - truth) < abs(curve.detector_level.auc.value - truth)
+    assert curve.auc.value == pytest.approx(truth, abs=3 * np.hypot(curve.auc.stat, curve.auc.syst))
+
+
+def test_unfolded_halves_are_alike(done):
+    assert done[1].studies["halves"].passed
+
+
+def test_exported_weights_give_the_spectrum_and_its_errors(done):
+    result = done[1].studies["omnifold"]
+    jets = uproot.open(done[0].parent / result.unfolding["aa"].export)["jets"].arrays()
+    dphi = (jets.constituent_phi - jets.phi + np.pi) % (2 * np.pi) - np.pi
+    girth = np.sum(jets.constituent_pt * np.hypot(jets.constituent_eta - jets.rapidity, dphi), axis=1) / jets.pt
+    weights = np.column_stack([jets.weight, jets.replica_weights.to_numpy()])
+    spectra = np.array([np.histogram(girth.to_numpy(), BINS, weights=np.asarray(each), density=True)[0] for each in weights.T])
+    np.testing.assert_allclose(spectra[0], result.classes["aa"].values, rtol=1e-3)
+    np.testing.assert_allclose(spectra[1:].std(axis=0, ddof=1), result.classes["aa"].stat, rtol=0.05)
+
+
+def test_a_wrong_response_fails_its_closure(done):
+    study = STUDIES["true"] | {"views": ["reco"], "classes": ["pp"], "correct": BAYES | {"closure_samples": ["aa"]}}
+    results = rerun(done, {"s": study}, **{"samples.mc.steps.embed.dn_deta": 100})
+    assert not results.passed
+    assert "reco: closure on aa" in [test.name for test in results.studies["s"].tests if not test.passed]
+
+
+def test_systematics_are_the_shifts_of_separate_runs(done):
+    study = {"s": STUDIES["true"] | {"views": ["reco"], "correct": BAYES | {"closure": False, "iterations": 8}}, "t": STUDIES["true"]}
+    patches = [{"samples.mc.steps.tracking.efficiency": value} for value in (0.85, 0.9)]
+    systematics = {"tracking": patches, "a": {"patches": patches[0], "group": "g"}, "b": patches[1] | {"group": "g"}}
+    results = rerun(done, study, systematics=systematics).studies
+    nominal = results["s"].classes["aa"]
+    shifts = np.abs([np.subtract(rerun(done, study, **each).studies["s"].classes["aa"].values, nominal.values) for each in patches])
+    np.testing.assert_allclose(nominal.sources["tracking"], shifts.max(axis=0))
+    np.testing.assert_allclose(np.hypot(nominal.sources["g: a"], nominal.sources["g: b"]), np.sqrt(np.mean(shifts**2, axis=0)))
+    assert "tracking" in results["s"].ratio.sources and not results["t"].classes["aa"].sources
+
+
+def test_a_designed_observable_and_a_correlator_can_be_corrected(done):
+    lasso = {"type": "lasso", "views": ["reco"], "basis": {"type": "efp", "degree": 2}, "max_terms": 1, "traditional": []}
+    eec = {"type": "spectrum", "views": ["reco"], "observable": "eec", "bins": [0.02, 0.08, 0.2, 0.4], "classes": ["aa"]}
+    studies = {
+        "lasso": lasso | {"correct": BAYES | {"closure": False}},
+        "eec": eec | {"correct": UNFOLD | {"inputs": None, "ensemble": 1, "closure": False}},
+        "true": eec | {"views": ["truth"]},
+    }
+    results = rerun(done, studies).studies
+    assert results["lasso"].observables[0].auc.value > results["lasso"].observables[0].detector_level.auc.value
+    found, truth = results["eec"], results["true"].classes["aa"].values
+    assert np.abs(np.divide(found.classes["aa"].values, truth) - 1).max() < np.abs(np.divide(found.uncorrected["aa"].values, truth) - 1).max() / 3
+
+
+def test_a_bin_by_bin_roc_needs_a_response_for_each_class(done):
+    correct = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False}
+    study = {"type": "roc", "views": ["reco"], "classes": ["aa.even", "pp"], "classifiers": ["girth"], "correct": correct}
+    with pytest.raises(jqexp.InputError, match="a response for each class"):
+        rerun(done, {"s": study})
+    results = rerun(done, {"s": study}, **{"studies.s.correct.response": {"aa.even": "aa.odd", "pp": "mc"}})
+    auc = results.studies["s"].curves[0].auc
+    assert auc.value == pytest.approx(done[1].studies["true_roc"].curves[0].auc.value, abs=3 * auc.stat)
