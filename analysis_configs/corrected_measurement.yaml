@@ -58,4 +58,4 @@ studies:
 systematics:
   tracking: {samples.mc.steps.tracking.efficiency: 0.82}
 
-style: {label: Simulation, collision: 5.02 TeV}
+style: {label: Simulation, sqrt_s_nn: 5.02}

@@ -60,4 +60,4 @@ studies:
   eec: {type: spectrum, observable: eec, bins: [0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.4]}
   zg: {type: spectrum, observable: zg, bins: [0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]}
 
-style: {label: Simulation, collision: 5.02 TeV}
+style: {label: Simulation, sqrt_s_nn: 5.02}

@@ -40,4 +40,4 @@ studies:
     bins: [0, 0.02, 0.04, 0.06, 0.09, 0.13, 0.3]
     correct: {type: bin_by_bin, to: truth, response: mc}
 
-style: {label: Simulation, collision: 5.02 TeV}
+style: {label: Simulation, sqrt_s_nn: 5.02}

@@ -36,4 +36,4 @@ studies:
   tuning: {type: tuning, views: [soft_killer], parameters: {grid_size: [0.1, 0.15, 0.25, 0.4]}, classifier: pfn}
   halves: {type: roc, views: [mild], classes: [pp.even, pp.odd], classifiers: [pfn, multiplicity], expect: 0.5}
 
-style: {label: Simulation, collision: 5.02 TeV}
+style: {label: Simulation, sqrt_s_nn: 5.02}

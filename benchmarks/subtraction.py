@@ -25,7 +25,11 @@ def main():
         return JetFinder(fresh, {"jets": View(source="detector", subtract=subtractor)}, JetDefinition())("jets")
 
     cases = [
-        *(({"type": "constituent", "max_distance": d, "alpha": a}, fjcontrib.constituent) for d in (0.25, 1.0) for a in (0, 1)),
+        *(
+            ({"type": "constituent", "max_distance": d, "alpha": a}, fjcontrib.constituent)
+            for d in (0.25, 1.0)
+            for a in (0, 1)
+        ),
         ("iterative", fjcontrib.iterative),
         ("soft_killer", fjcontrib.soft_killer),
         # These two include the clustering with ghosts, on both sides.

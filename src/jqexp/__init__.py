@@ -3,10 +3,15 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["InputError", "read_events", "run"]
+__all__ = ["InputError", "load_results", "read_events", "run"]
 
 # Imported on first use, so that `jqexp --help` loads no numerical library.
-_HOMES = {"InputError": "core.errors", "read_events": "readers", "run": "workflow.run"}
+_HOMES = {
+    "InputError": "core.errors",
+    "load_results": "results.stored",
+    "read_events": "readers",
+    "run": "workflow.run",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The `jqexp` command. Each command imports its work when called, so that `--help` answers at once."""
 
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,11 +20,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+cache_app = typer.Typer(help="Show or prune a cache.", no_args_is_help=True)
+app.add_typer(cache_app, name="cache")
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The analysis, as a YAML file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for results.")]
 Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="The cache.", show_default="OUT/cache")]
+CacheFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The cache, or the output folder that holds it.")]
 WorkerCount = Annotated[int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")]
 ChunkSize = Annotated[int | None, typer.Option(min=1, help="Events in each job.", show_default="up to 1000")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Change one config value; repeatable.")
@@ -43,17 +49,36 @@ def run(
     config: ConfigFile,
     out: Out = Path("results"),
     workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     settings: Settings = None,
     cache: Cache = None,
     chunk_size: ChunkSize = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Only store the jets of part I, from 1 to N.")
+    ] = None,
 ) -> None:
-    """Run an analysis."""
-    from jqexp.workflow.run import run
+    """Run an analysis. Exits with 2 on bad input, and with 3 if a null or closure test fails."""
+    from jqexp.workflow.run import fill_shard, planned, run
+    from jqexp.workflow.workers import started
 
     with _reporting_bad_input():
-        results = run(config, out, workers=workers, overrides=settings or [], cache=cache, chunk_size=chunk_size)
-    if not results.passed:
-        raise typer.Exit(FAILED_TEST)
+        if shard is not None:
+            part, parts = map(int, shard.split("/")) if re.fullmatch(r"\d+/\d+", shard) else (0, 0)
+            if not 1 <= part <= parts:
+                raise InputError(f"--shard {shard}: write I/N, with I from 1 to N")
+            plan = planned(config, cache or out / "cache", settings or [], chunk_size)
+            with started(workers, scheduler) as pool:
+                return fill_shard(plan, part - 1, parts, pool)
+        results = run(
+            config,
+            out,
+            workers=workers,
+            scheduler=scheduler,
+            overrides=settings or [],
+            cache=cache,
+            chunk_size=chunk_size,
+        )
+    raise typer.Exit(0 if results.passed else FAILED_TEST)
 
 
 @app.command()
@@ -85,3 +110,127 @@ def demo(
     with _reporting_bad_input():
         config = write_demo(out, events, strength, workers)
     run(config, out, workers)
+
+
+@app.command()
+def inspect(file: Annotated[str, typer.Argument(metavar="FILE", help="A path or a root:// URL.")]) -> None:
+    """Say what is in a file, and print a reader block to paste."""
+    from jqexp.workflow.inspection import inspect
+
+    with _reporting_bad_input():
+        typer.echo(inspect(file), nl=False)
+
+
+@app.command()
+def init(
+    files: Annotated[list[str], typer.Argument(metavar="FILES...", help="Files of one sample.")],
+    config: Annotated[
+        Path, typer.Option("--config", "--out", "-o", metavar="FILE", help="The config to write.")
+    ] = Path("analysis.yaml"),
+) -> None:
+    """Write a commented config that runs on these files."""
+    from jqexp.workflow.inspection import write_config
+
+    with _reporting_bad_input():
+        write_config(files, config)
+    typer.echo(f"Wrote {config}. Next: jqexp run {config}")
+
+
+@app.command()
+def export(
+    config: ConfigFile,
+    sample: Annotated[str, typer.Option(help="The sample, or a half of it.")],
+    view: Annotated[str, typer.Option(help="The view.")],
+    to: Annotated[Path, typer.Option(metavar="FILE", help="The ROOT file to write.")],
+    observable: Annotated[
+        list[str] | None, typer.Option(help="An observable or a basis, as in a config; repeatable.")
+    ] = None,
+    scores: Annotated[
+        list[str] | None, typer.Option(metavar="STUDY", help="Add the scores of its models in OUT; repeatable.")
+    ] = None,
+    out: Out = Path("results"),
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    settings: Settings = None,
+    cache: Cache = None,
+) -> None:
+    """Write a view's jets, constituents, observables and scores as a ROOT TTree."""
+    from jqexp.studies.base import Need
+    from jqexp.workflow.export import export
+    from jqexp.workflow.run import planned
+    from jqexp.workflow.workers import started
+
+    with _reporting_bad_input(), started(workers, scheduler) as pool:
+        plan = planned(config, cache or out / "cache", settings or [])
+        export(plan, pool, Need(sample, view), to, observable or [], scores or [], out)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An output folder.")], settings: Settings = None
+) -> None:
+    """Draw stored results again, for example with --set style.experiment=ALICE."""
+    from jqexp.workflow.restyle import restyle
+
+    with _reporting_bad_input():
+        restyle(folder, settings or [])
+
+
+@app.command()
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Output folders; the first is the reference.")
+    ],
+    out: Out = Path("comparison"),
+) -> None:
+    """Overlay runs, with a chi-square from their covariances."""
+    from jqexp.workflow.restyle import compare
+
+    with _reporting_bad_input():
+        compare(folders, out)
+
+
+@app.command()
+def plugins() -> None:
+    """List the installed plugins with their parameters and defaults."""
+    from jqexp.config.catalogue import description, parameters, plugins
+
+    for kind, members in plugins().items():
+        typer.secho(f"\n{kind}", bold=True)
+        for name, model in members.items():
+            typer.echo(f"  {name}: {description(model).partition(chr(10))[0]}")
+            for key, default in parameters(model):
+                typer.echo(f"      {key}: {default}")
+
+
+@app.command()
+def schema() -> None:
+    """Print a JSON Schema of configs, for editors."""
+    from jqexp.config.catalogue import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=1))
+
+
+def _cache_in(folder: Path) -> Path:
+    return folder / "cache" if (folder / "cache").is_dir() else folder
+
+
+@cache_app.command()
+def show(folder: CacheFolder = Path("results")) -> None:
+    """Print the cache's size."""
+    from jqexp.workflow.housekeeping import show
+
+    with _reporting_bad_input():
+        show(_cache_in(folder))
+
+
+@cache_app.command()
+def prune(
+    folder: CacheFolder = Path("results"),
+    older_than: Annotated[float, typer.Option(min=0, metavar="DAYS", help="Keep what is newer; 0 removes all.")] = 30,
+) -> None:
+    """Remove old parts. They are computed again when needed."""
+    from jqexp.workflow.housekeeping import prune
+
+    with _reporting_bad_input():
+        prune(_cache_in(folder), older_than)

@@ -26,4 +26,6 @@ def test_it_is_scikit_images_richardson_lucy_for_a_blur_and_a_flat_prior(seed, i
     # Away from the ends, where scikit-image does not correct for what is blurred out of range.
     measured = np.pad(np.random.default_rng(seed).uniform(1, 100, 24), 3)
     expected = richardson_lucy(measured, blur, num_iter=iterations, clip=False)
-    np.testing.assert_allclose(unfolded(measured, Response(matrix, np.zeros(30), 1 - matrix.sum(0)), iterations), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        unfolded(measured, Response(matrix, np.zeros(30), 1 - matrix.sum(0)), iterations), expected, atol=1e-6
+    )

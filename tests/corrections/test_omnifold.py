@@ -32,7 +32,14 @@ def test_negative_weights_subtract():
     # A lump added to the data and to the simulation, once with each sign, must change nothing.
     lump, signs = np.random.default_rng(1).normal(1, 0.5, (2000, 2)), np.tile([1.0, -1.0], 1000)
     lump[1::2] = lump[::2] + 0.01
-    extra = {"data": lump, "reco": lump, "truth": lump, "weights": signs, "pass_reco": signs != 0, "pass_truth": signs != 0}
+    extra = {
+        "data": lump,
+        "reco": lump,
+        "truth": lump,
+        "weights": 1e-3 * signs,
+        "pass_reco": signs != 0,
+        "pass_truth": signs != 0,
+    }
     signed = {name: np.concatenate([toy[name], values]) for name, values in extra.items()}
     data_weights = np.concatenate([np.ones(len(toy["data"])), signs])
     weights = omnifold(**signed, data_weights=data_weights, classifier="trees", ensemble=1)

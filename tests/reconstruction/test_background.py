@@ -17,7 +17,8 @@ def found(events, max_eta=0.5, **view):
 
 @fjcontrib.needs_compiler
 @pytest.mark.parametrize(
-    "subtractor", [AreaMedian(), JetConstituentSubtraction(max_pt=1e4), JetConstituentSubtraction(max_distance=0.2, max_pt=1e4)]
+    "subtractor",
+    [AreaMedian(), JetConstituentSubtraction(max_pt=1e4), JetConstituentSubtraction(max_distance=0.2, max_pt=1e4)],
 )
 def test_jet_by_jet_subtraction_agrees_with_fastjet_and_fjcontrib(subtractor):
     for seed in range(3):
@@ -30,7 +31,9 @@ def test_jet_by_jet_subtraction_agrees_with_fastjet_and_fjcontrib(subtractor):
 def test_the_kt_median_agrees_with_fastjet():
     for seed in range(3):
         event = toys.embedded(toys.sprays(1, seed), seed).detector
-        assert AreaMedian(density="kt_jets").rho(event) == pytest.approx(fjcontrib.call("kt_median", event, [2, 0.01], 1), rel=1e-7)
+        assert AreaMedian(density="kt_jets").rho(event) == pytest.approx(
+            fjcontrib.call("kt_median", event, [2, 0.01], 1), rel=1e-7
+        )
 
 
 def test_thermal_events_give_the_analytic_density_and_random_cone_width():

@@ -52,7 +52,9 @@ def test_agrees_with_fjcontrib_on_any_grid(seed, max_eta, ghost_area, grid_size,
 
 @fjcontrib.needs_compiler
 @pytest.mark.parametrize("removal", [True, False])
-@pytest.mark.parametrize(("distances", "alphas"), [([0.2, 0.1], None), ([0.1, 0.3], [1, 0]), ([0.1, 0.15, 0.2], [0, 1, 2])])
+@pytest.mark.parametrize(
+    ("distances", "alphas"), [([0.2, 0.1], None), ([0.1, 0.3], [1, 0]), ([0.1, 0.15, 0.2], [0, 1, 2])]
+)
 def test_iterative_subtraction_agrees_with_fjcontrib(distances, alphas, removal):
     subtractor = IterativeConstituentSubtraction(max_distances=distances, alphas=alphas, ghost_removal=removal)
     event = crowded_event(3, dn_deta=1500)

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import uproot
 from scipy import stats
 from support import toys
 
+from jqexp import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.observables.shapes import Girth
@@ -10,8 +12,6 @@ from jqexp.simulation.base import StepContext
 from jqexp.simulation.quenching import toy_quench
 from jqexp.simulation.thermal import Thermal
 from jqexp.simulation.tracker import EqualTracking, Tracker
-from jqexp import InputError
-import uproot
 
 CONTEXT = StepContext(1, "aa", "step")
 
@@ -68,7 +68,9 @@ def test_thermal_flow_and_centrality():
     events = toys.embedded(toys.rows(*[[]] * 200), v2=flow, v3=0.04, centrality=(0, 50), fluctuation=0)
     particles, scalars = events.detector, events.scalars
     for n, expected in ((2, np.minimum(particles.pt, 2).mean() / 10), (3, 0.04)):
-        assert np.cos(n * (particles.phi - scalars[f"psi{n}"][particles.row])).mean() == pytest.approx(expected, abs=0.003)
+        assert np.cos(n * (particles.phi - scalars[f"psi{n}"][particles.row])).mean() == pytest.approx(
+            expected, abs=0.003
+        )
     np.testing.assert_allclose(particles.counts, 10_000 * np.exp((5 - scalars["centrality"]) / 22), atol=1)
 
 

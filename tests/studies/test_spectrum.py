@@ -107,7 +107,7 @@ def test_an_empty_bin_gives_a_null_ratio_and_a_remark():
     [
         ({"correct": CORRECT | {"response": "pp"}}, "hold the same events"),
         ({"bins": [90, 99]}, "no jet .* within the bins"),
-        ({"correct": CORRECT, "bins": [5, 15, 18, 40]}, "no detector-level jets in the bin from"),
+        ({"correct": CORRECT, "bins": [5, 15, 20, 40]}, "no detector-level jets in the bin from"),
     ],
 )
 def test_impossible_corrections_are_refused(changes, message):

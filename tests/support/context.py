@@ -1,5 +1,6 @@
 """A study's context that holds its jets in memory and computes on the spot."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from jqexp.core.streams import key, mix
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.views import View
 
 
 @dataclass
@@ -15,7 +17,7 @@ class MemoryContext:
 
     stored: dict
     seed: int = 1
-    views: dict = field(default_factory=dict)
+    views: dict = field(default_factory=lambda: defaultdict(lambda: View(source="truth")))
     folder: Path | None = None
     definition: JetDefinition = field(default_factory=JetDefinition)
 

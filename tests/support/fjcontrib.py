@@ -56,4 +56,6 @@ def soft_killer(event, s):
 
 
 def by_jet(event, s, min_pt=60):
-    return call("by_jet", event, [s.max_eta, s.grid_size, s.ghost_area, 0.4, min_pt, getattr(s, "max_distance", 0)])[:, 0]
+    return call("by_jet", event, [s.max_eta, s.grid_size, s.ghost_area, 0.4, min_pt, getattr(s, "max_distance", 0)])[
+        :, 0
+    ]

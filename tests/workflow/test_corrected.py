@@ -65,7 +65,9 @@ def test_exported_weights_give_the_spectrum_and_its_errors(done):
     dphi = (jets.constituent_phi - jets.phi + np.pi) % (2 * np.pi) - np.pi
     girth = np.sum(jets.constituent_pt * np.hypot(jets.constituent_eta - jets.rapidity, dphi), axis=1) / jets.pt
     weights = np.column_stack([jets.weight, jets.replica_weights.to_numpy()])
-    spectra = np.array([np.histogram(girth.to_numpy(), BINS, weights=np.asarray(each), density=True)[0] for each in weights.T])
+    spectra = np.array(
+        [np.histogram(girth.to_numpy(), BINS, weights=np.asarray(each), density=True)[0] for each in weights.T]
+    )
     np.testing.assert_allclose(spectra[0], result.classes["aa"].values, rtol=1e-3)
     np.testing.assert_allclose(spectra[1:].std(axis=0, ddof=1), result.classes["aa"].stat, rtol=0.05)
 
@@ -78,20 +80,39 @@ def test_a_wrong_response_fails_its_closure(done):
 
 
 def test_systematics_are_the_shifts_of_separate_runs(done):
-    study = {"s": STUDIES["true"] | {"views": ["reco"], "correct": BAYES | {"closure": False, "iterations": 8}}, "t": STUDIES["true"]}
+    study = {
+        "s": STUDIES["true"] | {"views": ["reco"], "correct": BAYES | {"closure": False, "iterations": 8}},
+        "t": STUDIES["true"],
+    }
     patches = [{"samples.mc.steps.tracking.efficiency": value} for value in (0.85, 0.9)]
     systematics = {"tracking": patches, "a": {"patches": patches[0], "group": "g"}, "b": patches[1] | {"group": "g"}}
     results = rerun(done, study, systematics=systematics).studies
     nominal = results["s"].classes["aa"]
-    shifts = np.abs([np.subtract(rerun(done, study, **each).studies["s"].classes["aa"].values, nominal.values) for each in patches])
+    shifts = np.abs(
+        [np.subtract(rerun(done, study, **each).studies["s"].classes["aa"].values, nominal.values) for each in patches]
+    )
     np.testing.assert_allclose(nominal.sources["tracking"], shifts.max(axis=0))
-    np.testing.assert_allclose(np.hypot(nominal.sources["g: a"], nominal.sources["g: b"]), np.sqrt(np.mean(shifts**2, axis=0)))
+    np.testing.assert_allclose(
+        np.hypot(nominal.sources["g: a"], nominal.sources["g: b"]), np.sqrt(np.mean(shifts**2, axis=0))
+    )
     assert "tracking" in results["s"].ratio.sources and not results["t"].classes["aa"].sources
 
 
 def test_a_designed_observable_and_a_correlator_can_be_corrected(done):
-    lasso = {"type": "lasso", "views": ["reco"], "basis": {"type": "efp", "degree": 2}, "max_terms": 1, "traditional": []}
-    eec = {"type": "spectrum", "views": ["reco"], "observable": "eec", "bins": [0.02, 0.08, 0.2, 0.4], "classes": ["aa"]}
+    lasso = {
+        "type": "lasso",
+        "views": ["reco"],
+        "basis": {"type": "efp", "degree": 2},
+        "max_terms": 1,
+        "traditional": [],
+    }
+    eec = {
+        "type": "spectrum",
+        "views": ["reco"],
+        "observable": "eec",
+        "bins": [0.02, 0.08, 0.2, 0.4],
+        "classes": ["aa"],
+    }
     studies = {
         "lasso": lasso | {"correct": BAYES | {"closure": False}},
         "eec": eec | {"correct": UNFOLD | {"inputs": None, "ensemble": 1, "closure": False}},
@@ -100,12 +121,21 @@ def test_a_designed_observable_and_a_correlator_can_be_corrected(done):
     results = rerun(done, studies).studies
     assert results["lasso"].observables[0].auc.value > results["lasso"].observables[0].detector_level.auc.value
     found, truth = results["eec"], results["true"].classes["aa"].values
-    assert np.abs(np.divide(found.classes["aa"].values, truth) - 1).max() < np.abs(np.divide(found.uncorrected["aa"].values, truth) - 1).max() / 3
+    assert (
+        np.abs(np.divide(found.classes["aa"].values, truth) - 1).max()
+        < np.abs(np.divide(found.uncorrected["aa"].values, truth) - 1).max() / 3
+    )
 
 
 def test_a_bin_by_bin_roc_needs_a_response_for_each_class(done):
     correct = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False}
-    study = {"type": "roc", "views": ["reco"], "classes": ["aa.even", "pp"], "classifiers": ["girth"], "correct": correct}
+    study = {
+        "type": "roc",
+        "views": ["reco"],
+        "classes": ["aa.even", "pp"],
+        "classifiers": ["girth"],
+        "correct": correct,
+    }
     with pytest.raises(jqexp.InputError, match="a response for each class"):
         rerun(done, {"s": study})
     results = rerun(done, {"s": study}, **{"studies.s.correct.response": {"aa.even": "aa.odd", "pp": "mc"}})

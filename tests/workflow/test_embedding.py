@@ -68,7 +68,10 @@ def test_an_unfit_pool_is_refused(analysis, tmp_path, overrides, message):
 
 
 def test_pthat_bins_get_their_cross_sections_and_lose_their_outliers(analysis, tmp_path):
-    bins = [{"files": "aa.root", "cross_section": 6, "pthat_max": 100}, {"files": "mc.root", "cross_section": 0.3, "pthat_max": 50}]
+    bins = [
+        {"files": "aa.root", "cross_section": 6, "pthat_max": 100},
+        {"files": "mc.root", "cross_section": 0.3, "pthat_max": 50},
+    ]
     overrides = {"samples.pp": {"pthat_bins": bins, "reader": toys.READER, "max_pt_over_pthat": 2}}
     overrides |= {"samples.mc": {"files": "mc.root", "reader": toys.READER}}
     jets = stored_jets(analysis, tmp_path, "pp", "raw", overrides)

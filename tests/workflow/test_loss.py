@@ -20,8 +20,18 @@ def studies(tmp_path_factory):
     listed = {
         "loss": {"type": "loss", "views": ["mild", "killed", "learned"], "classifiers": [BLUNT]},
         "plain": {"type": "roc", "views": ["hard", "raw", "mild"], "classifiers": [BLUNT, "girth"]},
-        "tuning": {"type": "tuning", "views": ["killed"], "parameters": {"grid_size": [0.02, 0.5]}, "classifier": "girth"},
-        "limited": {"like": "tuning", "parameters": {"grid_size": {"low": 0.05, "high": 1}}, "points": 3, "max_resolution": 1e-3},
+        "tuning": {
+            "type": "tuning",
+            "views": ["killed"],
+            "parameters": {"grid_size": [0.02, 0.5]},
+            "classifier": "girth",
+        },
+        "limited": {
+            "like": "tuning",
+            "parameters": {"grid_size": {"low": 0.05, "high": 1}},
+            "points": 3,
+            "max_resolution": 1e-3,
+        },
     }
     config = toys.write_analysis(folder, 1200, views=VIEWS, studies=listed)
     return jqexp.run(config, folder, overrides=["samples.aa.steps.embed.dn_deta=1000"]).studies

@@ -25,6 +25,7 @@ class Document:
     origin: str
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
+    base: "Document | None" = None
     _values: int = 0
 
     @classmethod
@@ -51,8 +52,17 @@ class Document:
             raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep") from None
         return document
 
+    def _own_depth(self, place: Place) -> int:
+        return max(depth for depth in range(len(place) + 1) if depth == 0 or place[:depth] in self.lines)
+
+    def depth_of(self, place: Place) -> int:
+        """How much of `place` is written out here or in a config that this one extends."""
+        return max(self._own_depth(place), self.base.depth_of(place) if self.base else 0)
+
     def where(self, place: Place) -> str:
         """The origin and the line of `place`, or of the nearest key above it that was written out."""
+        if self.base and self.base.depth_of(place) > self._own_depth(place):
+            return self.base.where(place)
         lines = [self.lines[place[:depth]] for depth in range(len(place) + 1) if place[:depth] in self.lines]
         return f"{self.origin}, line {lines[-1]}" if lines else self.origin
 
@@ -99,6 +109,7 @@ class Document:
 def to_yaml(data: Any) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.default_flow_style, yaml.width = None, 110
+    yaml.representer.ignore_aliases = lambda _: True
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(data, text)
     return text.getvalue()

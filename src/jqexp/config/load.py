@@ -8,9 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from jqexp.config.document import Document, Place
+from jqexp.config.extends import extended
 from jqexp.config.model import Config
 from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
 from jqexp.core.errors import InputError
+from jqexp.readers.base import Reader
+from jqexp.studies.base import Study
 
 Overrides = Mapping[str, Any] | Sequence[str]
 _SHOWN_ERRORS = 4
@@ -37,9 +40,7 @@ class Source:
 
 def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
     """The config with `like:` and `defaults:` resolved, and its paths made absolute."""
-    source = Source(Document.read(path), _parse(overrides), path.parent)
-    if not isinstance(source.document.data, dict):
-        raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
+    source = Source(extended(path), parse_overrides(overrides), path.parent)
     return _validated(source, {}), source
 
 
@@ -51,6 +52,15 @@ def varied(source: Source, name: str, patch: dict[str, Any]) -> Config:
         raise source.error(("systematics", name), f"gives an invalid config\n{problem}") from None
 
 
+def revalidated(config: Config, source: Source, readers: Mapping[str, Reader], studies: Mapping[str, Study]) -> Config:
+    """The config checked again, now that its presets know their files and its references their targets."""
+    samples = {name: dict(sample) | {"reader": readers[name]} for name, sample in config.samples.items()}
+    try:
+        return Config.model_validate(dict(config) | {"samples": samples, "studies": studies}).with_acceptances()
+    except ValidationError as failure:
+        raise InputError(_explain(failure, source)) from None
+
+
 def _validated(source: Source, patch: dict[str, Any]) -> Config:
     try:
         data = _resolve(source.document.data, [*source.overrides.items(), *patch.items()])
@@ -59,7 +69,7 @@ def _validated(source: Source, patch: dict[str, Any]) -> Config:
         raise InputError(_explain(failure, source)) from None
 
 
-def _parse(overrides: Overrides) -> dict[str, Any]:
+def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, Mapping):
         return dict(overrides)
     parsed: dict[str, Any] = {}

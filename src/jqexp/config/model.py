@@ -11,20 +11,13 @@ from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, lineage
+from jqexp.results.style import Style
 from jqexp.simulation.embedding import Embed
 from jqexp.statistics.uncertainty import Rule
 from jqexp.studies.base import Need, Study
 from jqexp.studies.references import Reference
 
 HALVES = ("even", "odd")
-
-
-class Style(Model):
-    """The text on figures: a collaboration's name, a status, and the collision system."""
-
-    experiment: Literal["ALICE", "ATLAS", "CMS", "STAR", "sPHENIX"] | None = None
-    label: str = ""
-    collision: str = ""
 
 
 class Config(Model):
@@ -50,8 +43,10 @@ class Config(Model):
         return (sample, HALVES.index(half)) if name not in self.samples and half in HALVES else (name, None)
 
     def needs_of(self, study: Study) -> list[Need]:
-        """The jets that a study reads, and those that its learned subtractors train on."""
-        needs = study.needs()
+        return self.with_training(study.needs())
+
+    def with_training(self, needs: list[Need]) -> list[Need]:
+        """These jets, and those that their views' learned subtractors train on."""
         learned = {need.view: parts_of(self.views.get(need.view), LearnedCorrection) for need in needs}
         return needs + [
             Need(each.train_on, view, places=("views", "views")) for view in learned for each in learned[view]
@@ -74,7 +69,7 @@ class Config(Model):
             except InputError as problem:
                 raise error_at(("studies", name), str(problem)) from None
             for need in self.needs_of(study):
-                self._check_need(name, need)
+                self.check_need(name, need)
             self._check_references(name)
         return self
 
@@ -109,7 +104,7 @@ class Config(Model):
                 raise error_at(place, "a view with a learned correction cannot anchor cones")
             chain.append(cone.around)
 
-    def _check_need(self, study: str, need: Need) -> None:
+    def check_need(self, study: str, need: Need) -> None:
         at_sample, at_view = (("studies", study, key) for key in need.places)
         sample, _ = self.split_half(need.sample)
         if sample not in self.samples:

@@ -44,6 +44,8 @@ class Sample(Model):
     def _parts_fit(self) -> Self:
         if (self.files is None) == (self.pthat_bins is None):
             raise error_at(("files",), "this key is required, or else 'pthat_bins', but not both")
+        if self.reader.is_preset():
+            return self
         known = "pthat" in self.reader.scalar_names() or (self.pthat_bins and all(b.pthat_max for b in self.pthat_bins))
         if self.max_pt_over_pthat and not known:
             raise error_at(("max_pt_over_pthat",), "needs the reader's scalar 'pthat', or 'pthat_max' in each bin")

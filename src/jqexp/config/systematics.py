@@ -19,7 +19,7 @@ class Systematic(Model):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "patches" in given:
+        if isinstance(given, cls) or (isinstance(given, dict) and "patches" in given):
             return given
         if isinstance(given, dict) and "group" in given:
             return {"group": given["group"], "patches": {k: v for k, v in given.items() if k != "group"}}

@@ -35,6 +35,11 @@ def error_at(place: tuple[str | int, ...], message: str) -> ValidationError:
     return ValidationError.from_exception_data("config", [{"type": problem, "loc": place, "input": None}])
 
 
+def first_error(failure: ValidationError) -> str:
+    error = failure.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]))
+
+
 class Model(BaseModel):
     """Frozen parameters that refuse unknown keys and non-finite numbers."""
 

@@ -9,7 +9,7 @@ from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
 from jqexp.core.spill import joined
 from jqexp.core.streams import slice_of
-from jqexp.learning.base import Classifier, Parameters
+from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Basis, Observable, table
 
@@ -54,6 +54,10 @@ def tabulate(context: Compute, observables: Sequence[Observable], jets: Jets) ->
 
 def inputs_for(context: Compute, classifier: Classifier, jets: Jets) -> Any:
     return tabulate(context, classifier.inputs(), jets) if classifier.inputs() else jets
+
+
+def fit(classifier: Classifier, inputs: Any, lesson: Lesson) -> Parameters:
+    return classifier.fit(inputs, lesson)
 
 
 def score_all(classifier: Classifier, parameters: Parameters, inputs: Any) -> Floats:

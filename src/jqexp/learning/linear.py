@@ -9,7 +9,7 @@ from jqexp.core.arrays import Floats, Ints
 from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.learning.sparse import Moments
 from jqexp.observables.base import Observable
-from jqexp.observables.efps import MAX_DEGREE, EFPs, Measure
+from jqexp.observables.efps import MAX_DEGREE, Measure
 from jqexp.statistics.roc import Ranking
 
 _RIDGES = np.logspace(0, -10, 11)
@@ -26,7 +26,7 @@ class EfpLinear(Measure, Classifier):
     preset: Literal["paper"] | None = None
 
     def inputs(self) -> list[Observable]:
-        return [EFPs(degree=self.degree, beta=self.beta, kappa=self.kappa, normed=self.normed)]
+        return [self.basis(self.degree)]
 
     def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
         rows, checked = lesson.training, lesson.validation

@@ -10,7 +10,7 @@ from jqexp.core.plugins import OneOrMore
 from jqexp.learning.base import Widths
 from jqexp.learning.network_classifier import NetworkClassifier
 from jqexp.observables.base import AnyObservable, Observable, conditioned
-from jqexp.observables.efps import MAX_DEGREE, EFPs, Measure
+from jqexp.observables.efps import MAX_DEGREE, Measure
 from jqexp.observables.subjettiness import NSubjettiness
 
 if TYPE_CHECKING:
@@ -86,4 +86,4 @@ class EfpDNN(Measure, TableNetwork):
     degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
 
     def inputs(self) -> list[Observable]:
-        return [EFPs(degree=self.degree, beta=self.beta, kappa=self.kappa, normed=self.normed, connected=True)]
+        return [self.basis(self.degree, connected=True)]

@@ -56,11 +56,19 @@ def energyflow_graphs(degree: int) -> dict[str, Graph]:
 
 
 class Measure(Model):
-    """z = (pT / sum(pT))^kappa, or pT^kappa in GeV unless `normed`."""
+    """z = (pT / sum(pT))^kappa, or pT^kappa in GeV unless `normed`.
+
+    `pedestal` (GeV) is taken off sum(pT) first: the mean background in an unsubtracted cone, as in
+    arXiv:1810.00835. At least a tenth of the sum always remains.
+    """
 
     beta: PositiveFloat = 0.5
     kappa: float = 1.0
     normed: bool = True
+    pedestal: float = 0.0
+
+    def basis(self, degree: int, connected: bool = False) -> "EFPs":
+        return EFPs(degree=degree, connected=connected, **{name: getattr(self, name) for name in Measure.model_fields})
 
     def values(self, graphs: Sequence[Graph], jets: Jets) -> Floats:
         """Jets x graphs; only their connected pieces are summed, each once. A jet without particles gives 0."""
@@ -71,7 +79,9 @@ class Measure(Model):
         sums = np.zeros((len(jets), len(pieces)))
         if len(jets):
             program = compile_graphs(pieces)
-            share = ratio(particles.pt, particles.sum(particles.pt)[particles.row]) if self.normed else particles.pt
+            total = particles.sum(particles.pt)
+            total = np.maximum(total - self.pedestal, total / 10)
+            share = ratio(particles.pt, total[particles.row]) if self.normed else particles.pt
             inputs = particles.offsets, share**self.kappa, particles.rapidity, wrap(particles.phi), self.beta
             evaluate(program.steps, program.matrices, program.vectors, *inputs, sums)
         rows = dict(zip(pieces, np.ascontiguousarray(sums.T), strict=True))
@@ -126,7 +136,15 @@ class SingleEFP(Measure, Observable):
 
 
 def efp(
-    jets: Any, degree: int = 7, beta: float = 0.5, kappa: float = 1.0, normed: bool = True, connected: bool = False
+    jets: Any,
+    degree: int = 7,
+    beta: float = 0.5,
+    kappa: float = 1.0,
+    normed: bool = True,
+    connected: bool = False,
+    pedestal: float = 0.0,
 ) -> pd.DataFrame:
     """The EFPs of awkward jets x particles x {pt, eta, phi[, mass]}, in EnergyFlow's order, with its constant."""
-    return EFPs(degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected).frame(jets)
+    return EFPs(degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected, pedestal=pedestal).frame(
+        jets
+    )

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import awkward as ak
+from pydantic import ValidationError
 
-from jqexp.core.plugins import make_plugin
+from jqexp.core.errors import InputError
+from jqexp.core.plugins import first_error, make_plugin
 from jqexp.readers.base import Reader
 from jqexp.readers.files import survey
 from jqexp.readers.locations import find_files
@@ -14,12 +16,15 @@ from jqexp.readers.locations import find_files
 __all__ = ["Reader", "read_events"]
 
 
-def read_events(files: Iterable[str | Path] | str | Path, reader: Mapping[str, Any] | Reader) -> ak.Array:
+def read_events(files: Iterable[str | Path] | str | Path, reader: Mapping[str, Any] | str | Reader) -> ak.Array:
     """Every event of these files or globs, without cuts.
 
-    The fields are `id`, `group`, `weight`, `detector`, and `truth` and `scalars` where the reader has them.
+    The fields are `id`, `group`, `weight`, `detector`, and `truth`, `holes` and `scalars` where the reader has them.
     """
-    chosen = make_plugin(dict(reader) if isinstance(reader, Mapping) else reader, "reader")
+    try:
+        chosen = make_plugin(dict(reader) if isinstance(reader, Mapping) else reader, "reader")
+    except ValidationError as failure:
+        raise InputError(first_error(failure)) from None
     patterns = [str(files)] if isinstance(files, str | Path) else [str(file) for file in files]
-    inputs = survey(find_files(patterns, Path.cwd(), chosen.reads_text), chosen).require()
-    return ak.concatenate([file.read(chosen, 0, file.entries) for file in inputs])
+    found = survey(find_files(patterns, Path.cwd(), chosen.reads_text), chosen)
+    return ak.concatenate([file.read(found.reader, 0, file.entries) for file in found.require() if file.entries])

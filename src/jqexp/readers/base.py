@@ -26,7 +26,7 @@ class Contents:
 class Entries:
     """A range of a file's events.
 
-    `collections` maps `truth`, `detector` or both to events x particles x {pt, eta, phi, mass, ...}.
+    `collections` maps `truth`, `detector` or both, and any medium `holes`, to events x particles x {pt, eta, phi, mass, ...}.
     Entries that agree in all `ids` are the same collision.
     """
 
@@ -41,6 +41,14 @@ class Reader(Plugin):
 
     kind: ClassVar[str] = "reader"
     reads_text: ClassVar[bool] = False
+
+    def adapted(self, path: str) -> "Reader":
+        """The reader for files like this one. Only a preset has anything to find out."""
+        return self
+
+    def is_preset(self) -> bool:
+        """Whether what it reads is unknown until it is `adapted`."""
+        return False
 
     @abstractmethod
     def collection_fields(self) -> dict[str, set[str]]:

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator
 
 from jqexp.core.arrays import Array, Mask
 
@@ -107,3 +108,18 @@ def _compile(node: ast.expr, depth: int) -> Formula:
         f"'{ast.unparse(node)}' is not allowed in a selection; use numbers, names, arithmetic, "
         f"comparisons, and, or, not, {', '.join(_FUNCTIONS)}"
     )
+
+
+def _parsable(text: str) -> str:
+    parse_cuts(text)
+    return text
+
+
+Expression = Annotated[str, AfterValidator(_parsable)]
+
+
+def passing(cuts: list[Cut], values: Mapping[str, Array], count: int) -> Mask:
+    kept = np.ones(count, bool)
+    for cut in cuts:
+        kept &= cut(values)
+    return kept

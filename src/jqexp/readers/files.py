@@ -62,10 +62,11 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Survey:
-    """The good files, and what is wrong with each of the others."""
+    """The good files, and what is wrong with each of the others, and their reader."""
 
     files: list[InputFile]
     bad: dict[str, str]
+    reader: Reader
 
     def require(self, skip_bad: bool = False) -> list[InputFile]:
         """The good files. All bad ones are named at once, unless they may be skipped."""
@@ -77,20 +78,25 @@ class Survey:
 
 
 def survey(paths: Iterable[str], reader: Reader) -> Survey:
-    """Open and check each file. A copy of a file counts once."""
+    """Open and check each file. A copy of a file counts once. A preset takes its names from the first good file."""
     files: dict[str, InputFile] = {}
-    bad = {}
+    bad, concrete = {}, reader
     for path in paths:
         try:
             size, modified = status(path)
-            contents, identity = reader.scan(path), _identity(path, size)
+            adapted = reader.adapted(path)
+            if files and adapted != concrete:
+                raise InputError(
+                    f"{path}: its trees or branches differ from those of {next(iter(files.values())).path}"
+                )
+            concrete, contents, identity = adapted, adapted.scan(path), _identity(path, size)
         except InputError as problem:
             bad[path] = str(problem)
         except (OSError, ImportError, ValueError) as cause:
             bad[path] = f"{path}: {getattr(cause, 'strerror', None) or cause}"
         else:
             files.setdefault(identity, InputFile(path, identity, size, modified, **asdict(contents)))
-    return Survey(list(files.values()), bad)
+    return Survey(list(files.values()), bad, concrete)
 
 
 def _identity(path: str, size: int) -> str:

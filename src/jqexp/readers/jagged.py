@@ -1,66 +1,58 @@
 """The layout with one entry per event and a list of particles in each."""
 
-from typing import Literal, Self
+from dataclasses import replace
+from typing import Any, Literal
 
 import awkward as ak
-import numpy as np
-from pydantic import model_validator
 
 from jqexp.core.arrays import Array
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import OneOrMore
-from jqexp.readers.base import Contents, Entries, Reader
-from jqexp.readers.mapping import ParticleMapping
+from jqexp.readers.base import Contents, Entries
+from jqexp.readers.mapping import MappedReader, ParticleMapping, Scalar
 from jqexp.readers.root import NOTE_KEY, Table, open_root
 
 
-class Jagged(Reader):
-    """A TTree or RNTuple with one entry per event."""
+class Jagged(MappedReader):
+    """TTrees or RNTuples with one entry per event, aligned by entry. Entries with equal `id` are one collision."""
 
     type: Literal["jagged"] = "jagged"
-    tree: str = "events"
-    truth: ParticleMapping | None = None
-    detector: ParticleMapping | None = None
-    weight: str | None = None
-    id: OneOrMore[str] | None = None
-    scalars: dict[str, str] = {}
+    id: OneOrMore[Scalar] | None = None
 
-    @model_validator(mode="after")
-    def _has_particles(self) -> Self:
-        if not self._mappings():
-            raise ValueError("name the particle branches under 'truth:', 'detector:' or both")
-        return self
-
-    def _mappings(self) -> dict[str, ParticleMapping]:
-        return {level: found for level, found in (("truth", self.truth), ("detector", self.detector)) if found}
-
-    def collection_fields(self) -> dict[str, set[str]]:
-        return {level: mapping.field_names() for level, mapping in self._mappings().items()}
-
-    def scalar_names(self) -> set[str]:
-        return set(self.scalars)
+    def _tables(self, directory: Any, path: str) -> dict[str, Table]:
+        """Each tree that is read, with its branches checked."""
+        wanted = [
+            (each.tree or self.tree, b)
+            for found in self.mappings().values()
+            for each in found
+            for b in each.branches().values()
+        ]
+        wanted += [scalar.place(self.tree) for scalar in [*self.per_event(), *(self.id or [])]]
+        tables = {tree: Table.of(directory, tree, path) for tree in dict(wanted)}
+        for tree, table in tables.items():
+            table.require([branch for name, branch in wanted if name == tree])
+        if len({len(table) for table in tables.values()}) > 1:
+            lengths = ", ".join(f"'{tree}' {len(table)}" for tree, table in tables.items())
+            raise InputError(f"{path}: the trees differ in their number of entries: {lengths}")
+        return tables
 
     def scan(self, path: str) -> Contents:
-        branches = [branch for mapping in self._mappings().values() for branch in mapping.branches().values()]
-        branches += [*self.scalars.values(), *(self.id or []), *filter(None, [self.weight])]
         with open_root(path) as directory:
-            table = Table.of(directory, self.tree, path)
-            table.require(branches)
+            table, *_ = self._tables(directory, path).values()
             return Contents(len(table), str(directory.get(NOTE_KEY, "")))
 
     def read(self, path: str, start: int, stop: int) -> Entries:
         with open_root(path) as directory:
-            table = Table.of(directory, self.tree, path)
+            tables = self._tables(directory, path)
 
-            def scalar(branch: str) -> Array:
-                return ak.to_numpy(table.column(branch, start, stop, depth=1))
+            def scalar(named: Scalar) -> Array:
+                tree, branch = named.place(self.tree)
+                return tables[tree].numbers(branch, start, stop)
 
-            return Entries(
-                {level: _particles(table, mapping, start, stop) for level, mapping in self._mappings().items()},
-                scalar(self.weight).astype(np.float64) if self.weight else np.ones(stop - start),
-                {name: scalar(branch) for name, branch in self.scalars.items()},
-                [scalar(branch) for branch in self.id or []],
+            entries = self.entries(
+                stop - start, lambda _, each: _particles(tables[each.tree or self.tree], each, start, stop), scalar
             )
+            return replace(entries, ids=[scalar(each) for each in self.id or []])
 
 
 def _particles(table: Table, mapping: ParticleMapping, start: int, stop: int) -> ak.Array:

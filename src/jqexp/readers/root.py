@@ -8,6 +8,7 @@ from typing import Any
 import awkward as ak
 import uproot
 
+from jqexp.core.arrays import Array
 from jqexp.core.errors import InputError, suggest
 from jqexp.readers.locations import status
 
@@ -35,6 +36,12 @@ def open_root(path: str) -> Iterator[Any]:
         raise InputError(f"{path}: not a ROOT file, or damaged or truncated ({reason})") from cause
 
 
+def table_names(directory: Any) -> list[str]:
+    """Each tree below a directory, once however many cycles it has."""
+    classes = directory.classnames(cycle=False)
+    return [key for key, kind in classes.items() if kind.endswith(("TTree", "TNtuple", "TNtupleD", "RNTuple"))]
+
+
 @dataclass(frozen=True)
 class Table:
     """A TTree or an RNTuple."""
@@ -44,8 +51,7 @@ class Table:
 
     @classmethod
     def of(cls, directory: Any, name: str, path: str) -> "Table":
-        classes = directory.classnames(cycle=False)
-        tables = [key for key, kind in classes.items() if kind.endswith(("TTree", "TNtuple", "RNTuple"))]
+        tables = table_names(directory)
         if name.strip("/") not in tables:
             raise InputError(f"{path}: no tree '{name}'; the file has: {', '.join(tables) or 'no trees'}")
         return cls(directory[name], f"{path}, tree '{name}'")
@@ -55,16 +61,29 @@ class Table:
 
     def require(self, branches: Collection[str]) -> None:
         present = self.source.keys()
-        known = set(present) | {name.rpartition("/")[2] for name in present}
+        known = self._names()
         for branch in sorted(set(branches) - known):
             hint = suggest(branch, known)
             listed = ", ".join(present[:_LISTED_BRANCHES]) + (", ..." * (len(present) > _LISTED_BRANCHES))
             near = f"; {hint}" if hint.endswith("?") else "."
             raise InputError(f"{self.place}: no branch '{branch}'{near} Present: {listed}")
 
+    def has(self, branch: str) -> bool:
+        return branch in self._names()
+
+    def _names(self) -> set[str]:
+        return {spelling for name in self.source.keys() for spelling in (name, name.rpartition("/")[2])}  # noqa: SIM118
+
+    def numbers(self, branch: str, start: int = 0, stop: int | None = None) -> Array:
+        return ak.to_numpy(self.column(branch, start, len(self) if stop is None else stop, depth=1))
+
     def column(self, branch: str, start: int, stop: int, depth: int) -> ak.Array:
         """A branch that holds a number (`depth` 1) or a list of numbers (2) in each entry."""
-        values = self.source[branch].array(entry_start=start, entry_stop=stop)
+        # Of two branches with one name, as Delphes writes, the first counts; uproot would take the last.
+        twins = self.source.values(filter_name=lambda name: name == branch)
+        values = (twins[0] if len(twins) > 1 else self.source[branch]).array(entry_start=start, entry_stop=stop)
+        if depth == 1 and values.ndim == 2 and ak.all(ak.num(values) == 1):
+            values = ak.flatten(values)
         if values.ndim != depth or values.fields:
             wanted = "one number" if depth == 1 else "a list of numbers"
             raise InputError(f"{self.place}: branch '{branch}' must hold {wanted} per event")

@@ -1,36 +1,30 @@
 """A sample's cuts on events and particles."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated
 
 import awkward as ak
 import numpy as np
-from pydantic import AfterValidator
+from pydantic import PositiveFloat
 
-from jqexp.core.arrays import Array, Mask
 from jqexp.core.errors import suggest
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, error_at
 from jqexp.readers.base import Reader
-from jqexp.readers.expression import Cut, parse_cuts
+from jqexp.readers.expression import Cut, Expression, parse_cuts, passing
+from jqexp.readers.holes import subtract_holes
 
 NEUTRINOS = (12, 14, 16)
 _KINEMATICS = {"pt", "eta", "phi"}
 
 
-def _parsable(text: str) -> str:
-    parse_cuts(text)
-    return text
-
-
-Expression = Annotated[str, AfterValidator(_parsable)]
-
-
 class Selection(Model):
-    """`particles` cuts both collections; `truth` and `detector` cut one."""
+    """`particles` cuts both collections; `truth` and `detector` cut one.
 
+    Medium holes cancel the pT of particles within `hole_distance` before any cut.
+    """
+
+    hole_distance: PositiveFloat = 0.5
     events: Expression | None = None
     particles: Expression | None = None
     truth: Expression | None = None
@@ -66,26 +60,22 @@ class Selection(Model):
             self._particles(read, "truth") if "truth" in read.fields else Particles.of(np.zeros(len(read), int)),
             self._particles(read, "detector"),
         )
-        passing = _passing(self._cuts("events"), {"weight": weight} | scalars, len(read))
-        return events.take(np.flatnonzero(passing))
+        kept = passing(self._cuts("events"), {"weight": weight} | scalars, len(read))
+        return events.take(np.flatnonzero(kept))
 
     def _particles(self, read: ak.Array, level: str) -> Particles:
         flat = {name: ak.to_numpy(ak.flatten(read[level][name])) for name in read[level].fields}
         particles = Particles.of(ak.to_numpy(ak.num(read[level])), **flat)
+        if "holes" in read.fields:
+            particles = subtract_holes(particles, Particles.from_awkward(read.holes), self.hole_distance)
+            flat["pt"] = particles.pt
         visible = (particles.pt > 0) & ~np.isin(np.abs(particles.pid), NEUTRINOS)
-        return particles.select(visible & _passing(self._cuts("particles", level), flat, len(visible)))
+        return particles.select(visible & passing(self._cuts("particles", level), flat, len(visible)))
 
     def after_steps(self, events: Events) -> Events:
         """Cut again on pt, eta and phi, so that smeared and added particles meet the acceptance of data."""
         cuts = [cut for cut in self._cuts("particles", "detector") if cut.names <= _KINEMATICS]
         if not cuts:
             return events
-        passing = _passing(cuts, events.detector.columns(), len(events.detector.pt))
-        return replace(events, detector=events.detector.select(passing))
-
-
-def _passing(cuts: list[Cut], values: Mapping[str, Array], count: int) -> Mask:
-    passing = np.ones(count, bool)
-    for cut in cuts:
-        passing &= cut(values)
-    return passing
+        kept = passing(cuts, events.detector.columns(), len(events.detector.pt))
+        return replace(events, detector=events.detector.select(kept))

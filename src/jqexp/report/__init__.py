@@ -1,1 +1,5 @@
-"""Results as files, figures and tables."""
+"""Results as files, figures and tables. Each module named here registers those of its kinds of study."""
+
+from jqexp.report import design, discovery, roc, spectrum, subtraction
+
+__all__ = ["design", "discovery", "roc", "spectrum", "subtraction"]

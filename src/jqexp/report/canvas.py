@@ -12,13 +12,20 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from jqexp.config.model import Config
 from jqexp.results.base import Results, StudyResult
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow.
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
 DASHES = ("-", "--", "-.", ":")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+# How each collaboration sets its name and the status after it.
+_LOGOS = {
+    "ALICE": ("normal", "normal", "normal"),
+    "ATLAS": ("bold", "italic", "normal"),
+    "CMS": ("bold", "normal", "italic"),
+    "STAR": ("bold", "normal", "italic"),
+    "sPHENIX": ("bold", "italic", "normal"),
+}
 _SIZES = {
     "font.size": 17,
     "axes.labelsize": 19,
@@ -31,6 +38,13 @@ _SIZES = {
     "savefig.pad_inches": 0.1,
     "savefig.transparent": False,
     "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "figure.subplot.left": 0.14,
+    "figure.subplot.right": 0.94,
+    "figure.subplot.bottom": 0.12,
+    "figure.subplot.top": 0.9,
+    "lines.markersize": 7,
+    "xtick.major.pad": 8,
 }
 
 
@@ -57,19 +71,18 @@ def legend(axes: Axes, entries: Iterable[tuple[Any, str]], **options: Any) -> No
 class Canvas:
     """Makes the figures of one study."""
 
-    config: Config
     results: Results
     study: StudyResult
 
     def styled(self) -> AbstractContextManager[None]:
-        base = getattr(mplhep.style, self.config.style.experiment or "ROOT", mplhep.style.ROOT)
+        base = getattr(mplhep.style, self.results.style.experiment or "ROOT", mplhep.style.ROOT)
         fonts = {"font.family": ["TeX Gyre Heros", "DejaVu Sans"]}
         return matplotlib.style.context(["default", base, _SIZES, fonts])
 
     def label(self, name: str) -> str:
         """The label of a sample, or of half of one."""
-        sample, half = self.config.split_half(name)
-        return plain(self.results.samples[sample].label + (name.removeprefix(sample) if half is not None else ""))
+        sample, half = self.results.sample_of(name)
+        return plain(sample.label + half)
 
     def blank(self, size: tuple[float, float]) -> Figure:
         figure = Figure(figsize=size)
@@ -82,40 +95,46 @@ class Canvas:
         panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw={"hspace": 0.06})
         return figure, panels
 
+    def _collisions(self) -> str:
+        style = self.results.style
+        energy = style.sqrt_s_nn and (
+            f"{style.sqrt_s_nn:g} TeV" if style.sqrt_s_nn >= 1 else f"{1000 * style.sqrt_s_nn:g} GeV"
+        )
+        parts = [plain(style.system), plain(style.centrality), energy and rf"$\sqrt{{s_\mathrm{{NN}}}}$ = {energy}"]
+        return ", ".join(map(str, filter(None, parts)))
+
+    def _selection(self) -> str:
+        jets, pt, kind = self.results.jets, self.study.pt, plain(self.results.style.jets)
+        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (f"{jets['min_pt']:g}", "")
+        return (
+            rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets, $R$ = {jets['radius']:g}, "
+            rf"$|\eta_\mathrm{{jet}}|$ < {jets['max_eta']:g}, {low} < $p_\mathrm{{T}}${high} GeV"
+        )
+
     def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = ()) -> None:
-        """Put the experiment, the jet selection, these lines and the files' notes above the axes.
+        """Put the experiment, the collisions, the jet selection, these lines and the files' notes above the axes.
 
         Above the frame they can hide no data, whatever its shape.
         """
-        jets, style, pt = self.config.jets, self.config.style, self.study.pt
-        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (f"{jets.min_pt:g}", "")
-        selection = (
-            rf"Anti-$k_\mathrm{{T}}$, $R$ = {jets.radius:g}, $|\eta_\mathrm{{jet}}|$ < {jets.max_eta:g}, "
-            rf"{low} < $p_\mathrm{{T}}${high} GeV"
-        )
+        style = self.results.style
         notes = [
             f"{self.label(name)}: {plain(note)}"
             for name in dict.fromkeys([*self.study.classes, *samples])
-            for note in self.results.samples[self.config.split_half(name)[0]].notes
+            for note in self.results.sample_of(name)[0].notes
         ]
-        heading = ", ".join(filter(None, [style.label, style.collision]))
         wrapped = [part for line in [*lines, *notes] for part in textwrap.wrap(line, 75, break_long_words=False)]
-        text = axes.annotate(
-            "\n".join([selection, *wrapped]),
-            (0, 1),
-            (0, 8),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            va="bottom",
-            fontsize=14,
-        )
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
+        body = "\n".join(filter(None, [self._collisions(), self._selection(), *wrapped]))
+        text = axes.annotate(body, (0, 1), (0, 10), "axes fraction", fontsize=14, **above)
         if self.study.passed is False:
             text = axes.annotate(
                 "FAILED a null or closure test", (0, 1), (0, 4), text, color="#B00020", weight="bold", **above
             )
-        if style.experiment:
-            name = axes.annotate(style.experiment, (0, 1), (0, 4), text, weight="bold", fontsize=21, **above)
-            axes.annotate(plain(heading), (1, 0), (8, 1), name, fontsize=17, **above)
-        elif heading:
-            axes.annotate(plain(heading), (0, 1), (0, 4), text, fontsize=17, **above)
+        if style.experiment not in (None, "none"):
+            weight, name_slant, label_slant = _LOGOS[str(style.experiment)]
+            name = axes.annotate(
+                str(style.experiment), (0, 1), (0, 4), text, weight=weight, style=name_slant, fontsize=21, **above
+            )
+            axes.annotate(plain(style.label), (1, 0), (8, 1), name, style=label_slant, fontsize=17, **above)
+        elif style.label:
+            axes.annotate(plain(style.label), (0, 1), (0, 4), text, fontsize=17, **above)

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter
 
 from jqexp.report.canvas import DASHES, Canvas, colour, legend, plain
 from jqexp.report.graphs import draw_formula
-from jqexp.report.parts import Name, Table, figures, histograms, point_histograms, tables, with_error
-from jqexp.report.roc import by_view, curve_histograms, curve_table, draw_curves
+from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
+from jqexp.report.roc import by_view, curve_histograms, curve_series, curve_table, draw_curves
 from jqexp.results.design import CorrelationsResult, Distribution, LassoObservable, LassoResult, ViewCorrelations
 
 _PANELS_PER_ROW = 3
@@ -103,6 +103,11 @@ def distribution_histograms(distributions: Sequence[Distribution]) -> Iterator[t
 def _lasso_histograms(result: LassoResult) -> Iterator[tuple[Name, hist.Hist]]:
     yield from curve_histograms(result.fpr, [*result.observables, *result.traditional])
     yield from distribution_histograms([*result.distributions, *(each.distribution for each in result.observables)])
+
+
+@series.register
+def _lasso_series(result: LassoResult) -> Iterator[Series]:
+    return curve_series(result.fpr, [*result.observables, *result.traditional])
 
 
 @tables.register

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
+from urllib.parse import quote
 
 import hist
 import numpy as np
@@ -30,6 +31,29 @@ def figures(result: StudyResult, canvas: Canvas) -> Iterable[tuple[Name, Figure]
 
 @singledispatch
 def histograms(result: StudyResult) -> Iterable[tuple[Name, hist.Hist]]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points for publication, against `x`: bin edges, or one value for each point.
+
+    `caption` is plain text and the axis labels may hold LaTeX. Where `defined` is false there is no value.
+    """
+
+    name: Name
+    caption: str
+    x_label: str
+    x_unit: str
+    x: Sequence[float] | Sequence[str]
+    y_label: str
+    points: Points
+    defined: Sequence[bool] | None = None
+    correlated: bool = True
+
+
+@singledispatch
+def series(result: StudyResult) -> Iterable[Series]:
     return ()
 
 
@@ -73,3 +97,8 @@ def verdict_table(tests: Sequence[Verdict]) -> Table:
         for test in sorted(tests, key=lambda test: test.passed)
     ]
     return Table(["test", "verdict", "chi2 / ndf", "p", "finding"], rows)
+
+
+def safe_name(names: Iterable[str], joint: str) -> str:
+    """Names joined into a path, percent-encoded so that none can leave its folder."""
+    return joint.join(quote(name, safe="").replace("..", "%2E%2E") if name != "." else "%2E" for name in names)

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
-from jqexp.report.parts import Name, Table, figures, histograms, point_histograms, tables, with_error
+from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
 from jqexp.report.unfolding import draw_diagnostics
 from jqexp.results.base import Estimate
 from jqexp.results.roc import Curve, CurvesResult, InformationLoss, RocResult, ScanResult, Separation
+from jqexp.statistics.uncertainty import side_by_side
 
 _SCANNED = {
     "m": "$M$-body phase space",
@@ -34,7 +35,6 @@ def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str
     positive, negative = map(canvas.label, canvas.study.classes)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"False-positive rate ({negative})")
     axes.set_ylabel(f"True-positive rate ({positive})")
-    axes.tick_params(axis="x", pad=8)
     # The corner under the diagonal is free, but holds only so much.
     fits = max(len(text) for _, text in entries) <= 58 - 3.6 * len(entries)
     place = {"loc": "lower right"} if fits else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
@@ -141,6 +141,25 @@ def curve_histograms(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[
 @histograms.register
 def _histograms(result: CurvesResult) -> Iterator[tuple[Name, hist.Hist]]:
     return curve_histograms(result.fpr, result.curves)
+
+
+def curve_series(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[Series]:
+    """Each ROC curve, then all AUCs and all bits."""
+    for name, curve in zip(curve_names(curves), curves, strict=True):
+        level = "corrected" if curve.detector_level else "not corrected"
+        caption = f"ROC curve of {curve.label} in the view {curve.view}, {level}"
+        yield Series((curve.view, name), caption, "False-positive rate", "", fpr, "True-positive rate", curve.tpr)
+    labels = [f"{curve.view}: {curve.label}" for curve in curves]
+    for measure, title in (("auc", "AUC"), ("bits", "Bits per jet")):
+        numbers = side_by_side([getattr(curve, measure) for curve in curves])
+        yield Series(
+            (measure,), f"{title} of each classifier", "Classifier", "", labels, title, numbers, correlated=False
+        )
+
+
+@series.register
+def _series(result: CurvesResult) -> Iterator[Series]:
+    return curve_series(result.fpr, result.curves)
 
 
 def curve_table(curves: Sequence[Curve], caption: str = "") -> Table:

@@ -11,14 +11,25 @@ from matplotlib.figure import Figure
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
-from jqexp.report.parts import Name, Table, figures, histogram, histograms, point_histograms, tables, with_error
+from jqexp.report.parts import (
+    Name,
+    Series,
+    Table,
+    figures,
+    histogram,
+    histograms,
+    point_histograms,
+    series,
+    tables,
+    with_error,
+)
 from jqexp.report.unfolding import draw_breakdown, draw_correlations, draw_diagnostics
 from jqexp.results.base import Points
 from jqexp.results.spectrum import Ratio, ResponseReport, SpectrumResult, ViewSpectra
 from jqexp.statistics.uncertainty import element
 
 
-def _points(axes: Axes, edges: list[float], points: Points, shade: str, shape: str) -> Any:
+def draw_points(axes: Axes, edges: list[float], points: Points, shade: str, shape: str) -> Any:
     """Statistical bars in systematic boxes."""
     values, stat, syst = (np.array(each, float) for each in (points.values, points.stat, points.syst))
     values = np.where(points.defined, values, np.nan) if isinstance(points, Ratio) else values
@@ -31,8 +42,13 @@ def _points(axes: Axes, edges: list[float], points: Points, shade: str, shape: s
     return axes.errorbar(centres, values, stat, widths / 2, shape, color=shade, markersize=7, linewidth=1.5)
 
 
-def _axis_label(result: SpectrumResult) -> str:
+def axis_label(result: SpectrumResult) -> str:
     return f"${result.symbol}$" + (f" ({result.unit})" if result.unit else "")
+
+
+def density_label(result: SpectrumResult) -> str:
+    counted = r"\Sigma" if result.correlator else "N"
+    return rf"$(1/N_\mathrm{{jets}})\ \mathrm{{d}}{counted}/\mathrm{{d}}{result.symbol}$"
 
 
 def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Figure:
@@ -41,26 +57,24 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
     entries = []
     for index, (sample, spectrum) in enumerate(spectra.classes.items()):
         untagged = f" ({spectrum.untagged.value:.1%} untagged)" if spectrum.untagged else ""
-        drawn = _points(top, result.edges, spectrum, colour(index), marker(index))
+        drawn = draw_points(top, result.edges, spectrum, colour(index), marker(index))
         entries.append((drawn, canvas.label(sample) + untagged))
         if spectra.uncorrected:
             line = top.stairs(spectra.uncorrected[sample].values, result.edges, baseline=None, color=colour(index))
             line.set_linestyle(":")
             entries.append((line, f"{canvas.label(sample)}, uncorrected"))
     top.set_ylim(0, top.get_ylim()[1] * 1.15)
-    counted = r"\Sigma" if result.correlator else "N"
-    top.set_ylabel(rf"$(1/N_\mathrm{{jets}})\ \mathrm{{d}}{counted}/\mathrm{{d}}{result.symbol}$")
+    top.set_ylabel(density_label(result))
     legend(top, entries, loc="best")
     if spectra.ratio:
         bottom.axhline(1, color="0.6", linewidth=1)
-        _points(bottom, result.edges, spectra.ratio, "black", "o")
+        draw_points(bottom, result.edges, spectra.ratio, "black", "o")
         bottom.margins(y=0.15)
         names = map(canvas.label, (spectra.ratio.numerator, spectra.ratio.denominator))
         bottom.set_ylabel(" /\n".join(names), loc="center", fontsize=14)
     if result.correlator and result.edges[0] > 0:
         bottom.set_xscale("log")
-    bottom.set(xlim=(result.edges[0], result.edges[-1]), xlabel=_axis_label(result))
-    bottom.tick_params(axis="x", pad=8)
+    bottom.set(xlim=(result.edges[0], result.edges[-1]), xlabel=axis_label(result))
     line = f"View: {plain(spectra.view)}"
     reports = list(spectra.unfolding.values())
     line += f", corrected to {plain(reports[0].truth_view)} ({result.correction})" if reports else ""
@@ -81,7 +95,7 @@ def _response(result: SpectrumResult, view: str, response: ResponseReport, canva
     ticks = cells[:: -(-count // 8)]
     for axis, level in ((axes.xaxis, response.truth_view), (axes.yaxis, view)):
         axis.set_ticks(ticks, [f"{result.edges[tick]:.3g}" for tick in ticks])
-        axis.set_label_text(f"{_axis_label(result)}, {plain(level)}")
+        axis.set_label_text(f"{axis_label(result)}, {plain(level)}")
     axes.minorticks_off()
     axes.tick_params(length=0, pad=8)
     line = f"Response of {canvas.label(response.sample)}: {response.misses:.1%} misses, {response.fakes:.1%} fakes"
@@ -92,7 +106,7 @@ def _response(result: SpectrumResult, view: str, response: ResponseReport, canva
 @figures.register
 def _figures(result: SpectrumResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     for spectra in result.views():
-        view, label = spectra.view, _axis_label(result)
+        view, label = spectra.view, axis_label(result)
         yield ("spectrum", view), _spectra(result, spectra, canvas)
         if spectra.response:
             yield ("response", view), _response(result, view, spectra.response, canvas)
@@ -114,6 +128,21 @@ def _histograms(result: SpectrumResult) -> Iterator[tuple[Name, hist.Hist]]:
         if response := spectra.response:
             matrix = histogram(response.matrix, response.matrix_variance, result.edges, result.edges)
             yield (spectra.view, "response"), matrix
+
+
+@series.register
+def _series(result: SpectrumResult) -> Iterator[Series]:
+    axis = f"${result.symbol}$", result.unit, result.edges
+    level = f"corrected by {result.correction}" if result.correction else "not corrected"
+    for spectra in result.views():
+        about = f"{result.observable} in the view {spectra.view}, {level}"
+        for name, spectrum in spectra.classes.items():
+            filled = [value != 0 for value in spectrum.values]
+            yield Series((spectra.view, name), f"{name}: {about}", *axis, density_label(result), spectrum, filled)
+        if quotient := spectra.ratio:
+            caption = f"{quotient.numerator} over {quotient.denominator}: {about}"
+            filled = [defined and value != 0 for defined, value in zip(quotient.defined, quotient.values, strict=True)]
+            yield Series((spectra.view, "ratio"), caption, *axis, "Ratio", quotient, filled)
 
 
 def _cell(points: Points, index: int) -> str:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from jqexp.report import parts
 from jqexp.report.parts import tables, verdict_table
 from jqexp.results.base import Results, Reuse
 
@@ -27,18 +28,26 @@ def reuse_sentence(reuse: Reuse) -> str:
     )
 
 
-def print_summary(results: Results, folder: Path, console: Console) -> None:
+def cutflow_table(results: Results) -> parts.Table:
     samples = results.samples
     cuts = dict.fromkeys(cut for sample in samples.values() for cut in sample.cutflow)
     rows = [[cut, *(f"{s.cutflow[cut]:,}" if cut in s.cutflow else "" for s in samples.values())] for cut in cuts]
-    print_table(console, "Cutflow", ["", *samples], rows)
-    for name, sample in samples.items():
-        for note in sample.notes:
-            console.print(Text(f"{name}: {note}"))
-        if reuse := sample.background:
-            console.print(Text(f"{name}: {reuse_sentence(reuse)}"))
-        if sample.skipped_files:
-            console.print(Text(f"{name}: {len(sample.skipped_files)} bad files were skipped", style="yellow"))
+    return parts.Table(["", *samples], rows)
+
+
+def sample_notes(results: Results) -> list[str]:
+    notes = []
+    for name, sample in results.samples.items():
+        reuse = [reuse_sentence(sample.background)] if sample.background else []
+        notes += [f"{name}: {note}" for note in [*sample.notes, *reuse]]
+        notes += [f"{name}: skipped {why}" for why in sample.skipped_files.values()]
+    return notes
+
+
+def print_summary(results: Results, folder: Path, console: Console) -> None:
+    print_table(console, "Cutflow", *astuple(cutflow_table(results))[:2])
+    for note in sample_notes(results):
+        console.print(Text(note))
     for name, result in results.studies.items():
         for table in tables(result):
             print_table(console, f"{name}: {' against '.join(result.classes)}", table.header, table.rows)

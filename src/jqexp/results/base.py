@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, computed_field
 
+from jqexp.results.style import Style
+
 FORMAT_VERSION = 1
 
 Vector = list[float]
@@ -99,9 +101,16 @@ class Results(Record):
 
     version: int = Field(FORMAT_VERSION, alias="schema")
     name: str
+    jets: dict[str, float]
+    style: Style
     samples: dict[str, SampleReport]
     studies: dict[str, SerializeAsAny[StudyResult]]
     provenance: dict[str, Any]
+
+    def sample_of(self, name: str) -> tuple[SampleReport, str]:
+        """The sample that a class names, and the suffix of its half, if any."""
+        sample = name if name in self.samples else name.rpartition(".")[0]
+        return self.samples[sample], name.removeprefix(sample)
 
     @property
     def passed(self) -> bool:

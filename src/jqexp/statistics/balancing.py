@@ -1,12 +1,11 @@
-"""Weights that give two classes the same spectra."""
+"""Weights that give classes the same spectra."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
-from jqexp.core.arrays import Floats, Mask
-from jqexp.statistics.logistic import equal_classes, log_odds, splines
+from jqexp.core.arrays import Array, Floats
+from jqexp.statistics.logistic import equal_classes, fit_logistic, splines
 
 
 def spectrum_basis(variables: Sequence[Floats]) -> Floats:
@@ -19,14 +18,15 @@ def spectrum_basis(variables: Sequence[Floats]) -> Floats:
     return basis
 
 
-def balance(weights: Floats, labels: Mask, variables: Sequence[Floats]) -> Floats:
+def balance(weights: Floats, labels: Array, variables: Sequence[Floats]) -> Floats:
     """Weights with equal class totals and equal joint spectra in `variables`.
 
-    Each jet is weighted by its fitted probability of being in the other class (overlap weights,
+    Of two classes, each jet is weighted by its fitted probability of being in the other (overlap weights,
     arXiv:1404.1785). That equalises the mean of every spline, and never raises a weight above the rest.
     """
     equal = equal_classes(weights, labels)
     if not variables:
         return equal
-    odds = log_odds(spectrum_basis(variables), labels, equal, np.ones(len(labels), bool), ridge=0.01)
-    return equal_classes(equal * expit(np.where(labels, -odds, odds)), labels)
+    basis = spectrum_basis(variables)
+    rarity = 1 / np.maximum(fit_logistic(basis, labels, equal, ridge=0.01).predict_proba(basis), 1e-12)
+    return equal_classes(equal * rarity[np.arange(len(labels)), labels.astype(int)] / rarity.sum(axis=1), labels)

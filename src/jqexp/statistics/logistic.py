@@ -4,13 +4,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import SplineTransformer
 
-from jqexp.core.arrays import Floats, Ints, Mask
+from jqexp.core.arrays import Array, Floats, Ints, Mask
 
 
-def equal_classes(weights: Floats, labels: Mask) -> Floats:
-    """Weights scaled to a mean of 1, with half of their sum in each class."""
-    totals = np.where(labels, weights[labels].sum(), weights[~labels].sum())
-    return weights * len(weights) / (2 * totals)
+def equal_classes(weights: Floats, labels: Array) -> Floats:
+    """Weights scaled to a mean of 1, with an equal share of their sum in each class."""
+    totals = np.bincount(labels, weights)
+    return weights * len(weights) / (len(totals) * totals[labels.astype(int)])
 
 
 def splines(values: Floats, knots: int) -> Floats:
@@ -21,11 +21,10 @@ def splines(values: Floats, knots: int) -> Floats:
     return SplineTransformer(degree=2, knots=places[:, None]).fit_transform(values[:, None])
 
 
-def log_odds(basis: Floats, labels: Mask, weights: Floats, fitted: Mask, ridge: float) -> Floats:
-    """Every row's log-odds of the positive class, from a class-balanced fit to the `fitted` rows."""
+def fit_logistic(basis: Floats, labels: Array, weights: Floats, ridge: float) -> LogisticRegression:
+    """A class-balanced fit."""
     model = LogisticRegression(C=1 / ridge, solver="newton-cholesky", tol=1e-8)
-    model.fit(basis[fitted], labels[fitted], equal_classes(weights[fitted], labels[fitted]))
-    return model.decision_function(basis)
+    return model.fit(basis, labels, equal_classes(weights, labels))
 
 
 def held_out_log_odds(basis: Floats, labels: Mask, weights: Floats, folds: Ints, ridge: float) -> Floats:
@@ -33,5 +32,7 @@ def held_out_log_odds(basis: Floats, labels: Mask, weights: Floats, folds: Ints,
     odds = np.empty(len(labels))
     for fold in np.unique(folds):
         held_out = folds == fold
-        odds[held_out] = log_odds(basis, labels, weights, ~held_out, ridge)[held_out]
+        odds[held_out] = fit_logistic(basis[~held_out], labels[~held_out], weights[~held_out], ridge).decision_function(
+            basis[held_out]
+        )
     return odds

@@ -42,6 +42,20 @@ def element(measured: Points, index: int) -> Estimate:
     return Estimate(value=measured.values[index], stat=measured.stat[index], syst=measured.syst[index], sources=sources)
 
 
+def side_by_side(estimates: Sequence[Estimate]) -> Points:
+    """Separate numbers as one series, without their correlations."""
+    values, stat, syst = ([getattr(each, name) for each in estimates] for name in ("value", "stat", "syst"))
+    names = dict.fromkeys(name for each in estimates for name in each.sources)
+    return Points(
+        values=values,
+        stat=stat,
+        syst=syst,
+        covariance=np.diag(np.square(stat)).tolist(),
+        syst_covariance=np.diag(np.square(syst)).tolist(),
+        sources={name: [each.sources.get(name, 0) for each in estimates] for name in names},
+    )
+
+
 def points(samples: Floats) -> Points:
     """From values in row 0 and their replicas below."""
     matrix = covariance(samples)

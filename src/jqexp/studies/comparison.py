@@ -47,12 +47,12 @@ class ClassifyingStudy(Study):
     def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
         jets = Jets.concatenate([positive, negative])
         labels = np.arange(len(jets)) < len(positive)
-        weights = balance(jets.weight, labels, [_kinematics(jets)[name] for name in sorted({*self.balance})])
+        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
         folds = Folds(labels, weights, slice_of(jets.group, context.seed), self.folds, context.seed)
         return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context)
 
 
-def _kinematics(jets: Jets) -> dict[str, Floats]:
+def kinematics(jets: Jets) -> dict[str, Floats]:
     return {"pt": np.log(jets.anchor_pt), "eta": jets.eta}
 
 
@@ -88,9 +88,9 @@ class Comparison:
         folds = self.folds
         return measure(scores, folds.labels, folds.weights, self.jets.group, folds.fold, self.bootstrap)
 
-    def kinematics(self) -> Kinematics:
+    def kinematic_auc(self) -> Kinematics:
         """How well pT and eta alone tell the classes apart: one score, under both sets of weights."""
-        basis, labels = spectrum_basis(list(_kinematics(self.jets).values())), self.folds.labels
+        basis, labels = spectrum_basis(list(kinematics(self.jets).values())), self.folds.labels
         ranking = Ranking(held_out_log_odds(basis, labels, self.jets.weight, self.folds.fold, ridge=3.0), labels)
         unbalanced, balanced = (
             estimate(np.array([ranking.auc(drawn) for drawn in self.bootstrap.weights(weights, self.jets.group)]))

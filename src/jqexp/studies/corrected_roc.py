@@ -17,7 +17,7 @@ from jqexp.corrections.ensemble import unfolding_half
 from jqexp.corrections.problem import Measurement
 from jqexp.corrections.response import Binning
 from jqexp.learning.base import Classifier, Lesson
-from jqexp.learning.compute import inputs_for, score_all
+from jqexp.learning.compute import fit, inputs_for, score_all
 from jqexp.observables.base import Observable
 from jqexp.observables.formula import Expression
 from jqexp.results.base import Verdict
@@ -26,7 +26,7 @@ from jqexp.statistics.performance import Performance
 from jqexp.statistics.roc import area, on_grid
 from jqexp.statistics.uncertainty import element
 from jqexp.studies.base import Context
-from jqexp.studies.comparison import ClassifyingStudy
+from jqexp.studies.comparison import ClassifyingStudy, kinematics
 from jqexp.studies.scoring import AnyScorer, Scored
 from jqexp.studies.summaries import coarse_shares, one_hot
 from jqexp.studies.unfolding import CorrectableStudy, Unfolding
@@ -51,7 +51,7 @@ class ScoreCells:
     def of(cls, function: Callable[[Jets], Floats], reference: Jets, balance: list[str]) -> "ScoreCells":
         scores, half = function(reference), unfolding_half(reference.group)
         edges = [_quantile_edges(scores[half == side], _SCORE_BINS) for side in (False, True)]
-        variables = _kinematics(reference)
+        variables = kinematics(reference)
         return cls(function, edges, {name: _quantile_edges(variables[name], _KINEMATIC_BINS[name]) for name in balance})
 
     def __call__(self, jets: Jets) -> Any:
@@ -60,15 +60,11 @@ class ScoreCells:
         size = 2 * _SCORE_BINS
         for name, edges in self.kinematic_edges.items():
             cells, size = (
-                cells * (len(edges) + 1) + np.digitize(_kinematics(jets)[name], edges),
+                cells * (len(edges) + 1) + np.digitize(kinematics(jets)[name], edges),
                 size * (len(edges) + 1),
             )
         rank = np.where(half, *(np.digitize(scores, edges) for edges in self.score_edges[::-1]))
         return one_hot(cells * _SCORE_BINS + rank, size)
-
-
-def _kinematics(jets: Jets) -> dict[str, Floats]:
-    return {"pt": jets.anchor_pt, "eta": jets.eta}
 
 
 def _balanced(positive: Floats, negative: Floats) -> Floats:
@@ -84,8 +80,10 @@ def _bits(shares: Floats) -> float:
     rank, losses = ndtri((np.arange(_SCORE_BINS) + 0.5) / _SCORE_BINS), []
     for side in (0, 1):
         positive, negative = np.maximum(shares[:, 1 - side], 1e-6)
-        fit = np.polyfit(rank, np.log(positive / negative), 2, w=np.sqrt(positive * negative / (positive + negative)))
-        odds = np.polyval(fit, rank)
+        parabola = np.polyfit(
+            rank, np.log(positive / negative), 2, w=np.sqrt(positive * negative / (positive + negative))
+        )
+        odds = np.polyval(parabola, rank)
         losses.append((shares[0, side] @ np.logaddexp(0, -odds) + shares[1, side] @ np.logaddexp(0, odds)) / 2)
     return float(1 - np.mean(losses) / np.log(2))
 
@@ -103,10 +101,6 @@ def _must_unfold(scorer: AnyScorer) -> list[Observable]:
     if isinstance(scorer, Expression):
         return scorer.sources()
     return [scorer] if isinstance(scorer, Observable) else []
-
-
-def _fit(classifier: Classifier, inputs: Any, lesson: Lesson) -> Any:
-    return classifier.fit(inputs, lesson)
 
 
 class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
@@ -170,7 +164,7 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
             calls.append(
                 (classifier, inputs, Lesson(folds.labels, folds.weights, *rows, key(context.seed, side) % 2**31))
             )
-        models = context.map(_fit, calls, f"{classifier.title()} at truth level")
+        models = context.map(fit, calls, f"{classifier.title()} at truth level")
 
         def function(scored: Jets) -> Floats:
             given = context.share(inputs_for(context, classifier, scored))

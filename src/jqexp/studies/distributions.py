@@ -55,9 +55,10 @@ def distribution(observable: Observable, view: str, classes: Mapping[str, Jets],
     return Distribution(view=view, label=observable.title(), symbol=symbol, edges=edges.tolist(), classes=densities)
 
 
-def designed(formula: Expression, view: str, classes: Mapping[str, Jets], seed: int) -> Designed:
+def designed(formula: Expression, view: str, classes: Mapping[str, Jets], seed: int, symbol: str = "") -> Designed:
     """A formula's record, with its graphs and its distributions."""
     graphs = {name: g for basis in formula.sources() if isinstance(basis, EFPs) for name, g in basis.graphs().items()}
+    drawn = distribution(formula, view, classes, seed)
     return Designed(
         view=view,
         formula=formula.text(),
@@ -65,5 +66,5 @@ def designed(formula: Expression, view: str, classes: Mapping[str, Jets], seed: 
         terms=formula.size(),
         definition=formula.settings(),
         graphs={name: list(graphs[name]) for name in formula.members() if name in graphs},
-        distribution=distribution(formula, view, classes, seed),
+        distribution=drawn.model_copy(update={"symbol": symbol or drawn.symbol}),
     )

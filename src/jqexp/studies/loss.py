@@ -110,7 +110,7 @@ class Loss(ClassifyingStudy):
             for scored in score([(comparison, classifier) for classifier in self.classifiers]):
                 found.add(scored)
             if view == self.hard:
-                found.kinematics.append(comparison.kinematics())
+                found.kinematics.append(comparison.kinematic_auc())
             if view in self._whole():
                 classes = comparison.by_class()
                 performance += [self._performance(context, view, name, jets) for name, jets in classes.items()]

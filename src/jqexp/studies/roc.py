@@ -32,7 +32,7 @@ class Roc(CorrectableCurves):
         for view in self.views:
             comparison = self.compare(context, view)
             ids[view] = comparison.jets.id
-            found.kinematics.append(comparison.kinematics())
+            found.kinematics.append(comparison.kinematic_auc())
             for scored in score([(comparison, classifier) for classifier in self.classifiers]):
                 found.add(scored)
                 found.correct_last(self, scored)

@@ -66,7 +66,7 @@ class Scan(ClassifyingStudy):
         found = Curves()
         for view in self.views:
             comparison = self.compare(context, view)
-            found.kinematics.append(comparison.kinematics())
+            found.kinematics.append(comparison.kinematic_auc())
             tasks = [(self._comparison_at(comparison, value), self._classifier_at(value)) for value in self.values]
             scores = score(tasks + [(comparison, reference) for reference in self.references])
             for value, scored in zip(self.values, scores, strict=False):

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, ValidationError
 from scipy.stats import qmc
 
 from jqexp.core.errors import InputError, suggest
-from jqexp.core.plugins import Model
+from jqexp.core.plugins import Model, first_error
 from jqexp.core.streams import half_of
 from jqexp.learning.base import Classifier
 from jqexp.learning.particle_classifiers import PFN
@@ -68,8 +68,7 @@ class Tuning(ClassifyingStudy):
         try:
             varied = {name: subtractor.model_validate(given | each) for name, each in self._choices().items()}
         except ValidationError as failure:
-            error = failure.errors()[0]
-            raise InputError(f"parameters.{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+            raise InputError(f"parameters.{first_error(failure)}") from None
         return {name: base.model_copy(update={"subtract": each}) for name, each in varied.items()}
 
     def needs(self) -> list[Need]:

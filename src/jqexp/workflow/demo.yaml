@@ -34,4 +34,4 @@ studies:
     bins: [0, 0.03, 0.05, 0.07, 0.1, 0.14, 0.3]
     correct: {type: bin_by_bin, to: truth, response: mc}
 
-style: {label: PYTHIA 8 with toy quenching, collision: 5.02 TeV}
+style: {label: PYTHIA 8 with toy quenching, sqrt_s_nn: 5.02}

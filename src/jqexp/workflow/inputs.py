@@ -1,10 +1,11 @@
 """A sample's files, checked and cut into chunks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jqexp.config.samples import Sample
 from jqexp.core.errors import InputError
+from jqexp.readers.base import Reader
 from jqexp.readers.files import InputFile, Survey, survey
 from jqexp.readers.locations import find_files
 from jqexp.workflow.cache import cache_key
@@ -19,6 +20,7 @@ class SampleInputs:
     files: list[InputFile]
     chunks: list[Chunk]
     skipped: dict[str, str]
+    reader: Reader
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,13 @@ class Surveyor:
     _surveys: dict[str, Survey] = field(default_factory=dict)
 
     def __call__(self, sample: Sample, folder: Path) -> SampleInputs:
-        inputs = SampleInputs([], [], {})
+        inputs = SampleInputs([], [], {}, sample.reader)
         for patterns, pthat in [(each.files, each) for each in sample.pthat_bins or []] or [(sample.files or [], None)]:
             markers, found = self._survey(sample, patterns, folder)
             files = found.require(sample.skip_bad_files)
+            if inputs.files and found.reader != inputs.reader:
+                raise InputError(f"{files[0].path}: its trees or branches differ from those of the first pT-hat bin")
+            inputs = replace(inputs, reader=found.reader)
             for twice in {file.identity: file for file in files if file in inputs.files}.values():
                 raise InputError(f"{twice.path} is in two pT-hat bins")
             # Over the entries that are really read, so that a skipped file leaves the cross section right.
@@ -48,18 +53,20 @@ class Surveyor:
 
     def _survey(self, sample: Sample, patterns: list[str], folder: Path) -> tuple[dict[InputFile, Path], Survey]:
         """With the files that an earlier attempt found to be bad inside, if bad files are skipped."""
-        reader = cache_key(sample.reader)
-        key = cache_key(reader, patterns, str(folder))
+        key = cache_key(sample.reader, patterns, str(folder))
         if key not in self._surveys:
             self._surveys[key] = survey(find_files(patterns, folder, sample.reader.reads_text), sample.reader)
         found = self._surveys[key]
+        reader = cache_key(found.reader)
         markers = {file: self.cache / "bad" / f"{reader}-{file.identity}-{file.modified}.txt" for file in found.files}
         known = {
             f.path: marker.read_text("utf-8")
             for f, marker in markers.items()
             if sample.skip_bad_files and marker.exists()
         }
-        return markers, Survey([file for file in found.files if file.path not in known], found.bad | known)
+        return markers, Survey(
+            [file for file in found.files if file.path not in known], found.bad | known, found.reader
+        )
 
     def _ranges(self, file: InputFile) -> list[tuple[int, int]]:
         fitting = max(min(CHUNK_EVENTS, _CHUNK_BYTES * file.entries // file.size), 1)

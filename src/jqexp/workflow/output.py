@@ -30,14 +30,14 @@ class OutputFolder:
                 raise InputError(f"{taken}: jqexp did not write this file; move it, or choose another --out")
 
     @contextmanager
-    def staging(self) -> Iterator[Path]:
-        """An empty folder whose files replace the earlier ones once all of them are written."""
+    def staging(self, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
+        """An empty folder whose files, once all are written, replace the earlier ones that start with `replaces`."""
         self.path.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".jqexp-staging-", dir=self.path) as folder:
             yield Path(folder)
-            self._publish(Path(folder))
+            self._publish(Path(folder), replaces)
 
-    def _publish(self, staged: Path) -> None:
+    def _publish(self, staged: Path, replaces: tuple[str, ...]) -> None:
         new = {path.relative_to(staged).as_posix(): _hash(path) for path in staged.rglob("*") if path.is_file()}
         self.refuse_foreign(new)
         old = self._written()
@@ -46,13 +46,14 @@ class OutputFolder:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).replace(self.path / name)
         # A figure of a study that is gone would pass for a result of this run. An edited one is the user's.
-        for name in old.keys() - new.keys():
+        kept = {name: digest for name, digest in old.items() if not name.startswith(replaces)}
+        for name in old.keys() - new.keys() - kept.keys():
             stale = self.path / name
             if stale.is_file() and _hash(stale) == old[name]:
                 stale.unlink()
                 if not any(stale.parent.iterdir()):
                     stale.parent.rmdir()
-        self._record(new)
+        self._record(kept | new)
 
     def _written(self) -> dict[str, str]:
         path = self.path / self.manifest

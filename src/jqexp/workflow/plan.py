@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from jqexp.config.load import Source, varied
+from jqexp.config.load import Source, revalidated, varied
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import Acceptance, parts_of
@@ -67,7 +67,7 @@ class Plan:
         for name, study in config.studies.items():
             with blamed_on(source, "studies", name):
                 studies[name] = with_stored(study)
-        config = config.model_copy(update={"studies": studies})
+        config = revalidated(config, source, {name: each.reader for name, each in inputs.items()}, studies)
         needs = extra or [need for study in studies.values() for need in config.needs_of(study)]
         for name, sample in config.samples.items():
             if not (views := [need.view for need in needs if config.split_half(need.sample)[0] == name]):

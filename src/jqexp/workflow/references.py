@@ -1,30 +1,26 @@
 """Filling in a study's references to what other studies made."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from jqexp.core.errors import InputError, suggest
-from jqexp.core.plugins import Model, parts_of, rebuilt
+from jqexp.core.plugins import Item, Model, parts_of, rebuilt
 from jqexp.results.base import StudyResult
+from jqexp.results.stored import load_results
 from jqexp.studies.base import Study
 from jqexp.studies.references import Reference
 
 
-def with_stored(study: Study) -> Study:
+def with_stored(study: Item) -> Item:
     """The study, with its references to earlier runs resolved."""
 
     def change(model: Model) -> Model:
         if not isinstance(model, Reference) or model.results is None:
             return model
-        path = Path(model.results) / "results.json"
-        try:
-            studies = json.loads(path.read_bytes())["studies"]
-        except (OSError, ValueError, KeyError) as cause:
-            raise InputError(f"{path}: cannot read these results ({cause})") from None
+        studies = load_results(model.results).studies
         if model.name not in studies:
-            raise InputError(f"{path}: no study '{model.name}'; {suggest(model.name, studies)}")
-        return model.resolved(studies[model.name], path.parent)
+            raise InputError(f"{model.results}: no study '{model.name}'; {suggest(model.name, studies)}")
+        return model.resolved(studies[model.name].model_dump(), Path(model.results))
 
     return rebuilt(study, change)
 

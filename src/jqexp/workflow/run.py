@@ -8,9 +8,11 @@ from rich.console import Console
 
 from jqexp.config.document import to_yaml
 from jqexp.config.load import Overrides, load
+from jqexp.config.model import Config
 from jqexp.report.summary import print_summary
 from jqexp.report.write import RESULT_FILES, write_results
 from jqexp.results.base import Results, StudyResult
+from jqexp.results.style import Style
 from jqexp.workflow.inputs import Surveyor
 from jqexp.workflow.output import OutputFolder
 from jqexp.workflow.plan import Plan, blamed_on
@@ -53,8 +55,9 @@ def run(
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
     with started(workers, scheduler) as pool, folder.staging() as staged:
         results = _compute(plan, pool, staged)
-        write_results(results, plan.config, staged)
-        resolved = plan.config.settings() | {"defaults": {}, "provenance": results.provenance}
+        write_results(results, staged)
+        origin = {key: value for key, value in results.provenance.items() if key != "config"}
+        resolved = _resolved(plan.config) | {"provenance": origin}
         (staged / RESOLVED_CONFIG).write_text(to_yaml(resolved), encoding="utf-8")
     print_summary(results, folder.path, Console())
     return results
@@ -103,6 +106,8 @@ def _compute(plan: Plan, workers: Workers, folder: Path) -> Results:
     varied = _varied(plan, workers, studies, folder)
     return Results(
         name=plan.config.name,
+        jets=dict(plan.config.jets),
+        style=_style(plan.config),
         samples={name: session.report(name) for name in plan.samples},
         studies={name: with_systematics(result, varied[name], plan.config) for name, result in studies.items()},
         provenance=_provenance(plan),
@@ -125,6 +130,15 @@ def _varied(
     return varied
 
 
+def _resolved(config: Config) -> dict[str, Any]:
+    return {key: value for key, value in config.settings().items() if key not in ("defaults", "provenance")}
+
+
+def _style(config: Config) -> Style:
+    charged = not config.style.jets and all(view.charged for view in config.views.values())
+    return config.style.model_copy(update={"jets": "charged-particle"}) if charged else config.style
+
+
 def _provenance(plan: Plan) -> dict[str, Any]:
     listings = [
         each for s in plan.samples.values() for pool in s.pools.values() for each in (pool.pool, pool.followed) if each
@@ -135,4 +149,9 @@ def _provenance(plan: Plan) -> dict[str, Any]:
         name: [{"path": f.path, "identity": f.identity, "bytes": f.size, "entries": f.entries} for f in each]
         for name, each in files.items()
     }
-    return {"versions": versions(), "inputs": inputs, "warnings": plan.warnings()}
+    return {
+        "versions": versions(),
+        "inputs": inputs,
+        "warnings": plan.warnings(),
+        "config": to_yaml(_resolved(plan.config)),
+    }

@@ -15,7 +15,7 @@ from jqexp.learning.compute import Value
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
-from jqexp.report.write import safe_name
+from jqexp.report.parts import safe_name
 from jqexp.results.base import Reuse, SampleReport
 from jqexp.workflow.cache import DamagedPart, Stored, cache_key
 from jqexp.workflow.chain import Chunk, process

@@ -10,9 +10,27 @@ from jqexp.workflow.plan import Plan, SamplePlan, blamed_on
 
 # The species that one generator's settings leave stable and another's decay.
 DECAYING = {
-    111: "pi0", 221: "eta", 310: "K0S", 130: "K0L", 311: "K0", 321: "K+", 13: "muon", 15: "tau",
-    3122: "Lambda", 3112: "Sigma-", 3212: "Sigma0", 3222: "Sigma+", 3312: "Xi-", 3322: "Xi0", 3334: "Omega-",
-    411: "D+", 421: "D0", 431: "Ds+", 4122: "Lambda_c+", 511: "B0", 521: "B+",
+    111: "pi0",
+    221: "eta",
+    310: "K0S",
+    130: "K0L",
+    311: "K0",
+    321: "K+",
+    13: "muon",
+    15: "tau",
+    3122: "Lambda",
+    3112: "Sigma-",
+    3212: "Sigma0",
+    3222: "Sigma+",
+    3312: "Xi-",
+    3322: "Xi0",
+    3334: "Omega-",
+    411: "D+",
+    421: "D0",
+    431: "Ds+",
+    4122: "Lambda_c+",
+    511: "B0",
+    521: "B+",
 }
 _PARTICLES_TO_COUNT = 200_000
 _LEAST_SHARE = 0.002

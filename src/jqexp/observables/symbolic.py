@@ -1,0 +1,123 @@
+"""Sums of products of simple functions of named columns: what symbolic regression finds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from jqexp.core.arrays import Floats
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import Model, OneOrMore
+from jqexp.observables.base import AnyObservable, Basis, Observable
+from jqexp.observables.formula import Expression, latex_number
+
+LOG_FLOOR = 1e-12
+
+
+def identifier(name: str) -> str:
+    return re.sub(r"\W+", "_", name).strip("_")
+
+
+def identifiers(observables: Sequence[Observable]) -> list[str]:
+    """The observables' columns, spelt so that a formula can name them."""
+    return [identifier(name) for each in observables for name in each.columns()]
+
+
+class Factor(Model):
+    """x, sqrt(x), log(x + 1e-12), or the hinge max(x - knot, 0). Roots and logarithms take abs(x)."""
+
+    column: str
+    function: Literal["x", "sqrt", "log", "hinge"] = "x"
+    knot: float = 0.0
+
+    def __call__(self, x: Floats) -> Floats:
+        match self.function:
+            case "sqrt":
+                return np.sqrt(np.abs(x))
+            case "log":
+                return np.log(np.abs(x) + LOG_FLOOR)
+            case "hinge":
+                return np.maximum(x - self.knot, 0)
+        return x
+
+    def text(self) -> str:
+        x = self.column
+        return {
+            "x": x,
+            "sqrt": f"sqrt(abs({x}))",
+            "log": f"log(abs({x}) + {LOG_FLOOR})",
+            "hinge": f"maximum({x} - {self.knot!r}, 0)",
+        }[self.function]
+
+    def latex(self, x: str) -> str:
+        hinge = f"({x} - {latex_number(self.knot)})_+".replace("- -", "+ ")
+        return {"x": x, "sqrt": rf"\sqrt{{{x}}}", "log": rf"\ln({x})", "hinge": hinge}[self.function]
+
+
+class Term(Model):
+    coefficient: float
+    factors: Annotated[list[Factor], Field(min_length=1)]
+
+
+class Polynomial(Model):
+    """`constant` plus the `terms`."""
+
+    constant: float = 0.0
+    terms: Annotated[list[Term], Field(min_length=1)]
+
+    def of(self, columns: Mapping[str, Floats]) -> Floats:
+        products = (
+            term.coefficient * np.prod([f(columns[f.column]) for f in term.factors], axis=0) for term in self.terms
+        )
+        return self.constant + np.sum([*products], axis=0)
+
+    def members(self) -> list[str]:
+        return list(dict.fromkeys(factor.column for term in self.terms for factor in term.factors))
+
+    def size(self) -> int:
+        return len(self.terms)
+
+    def text(self) -> str:
+        """A Python expression in the columns' names and NumPy's functions."""
+        terms = ["*".join([repr(term.coefficient), *(factor.text() for factor in term.factors)]) for term in self.terms]
+        return " + ".join([*terms, repr(self.constant)]).replace("+ -", "- ")
+
+    def latex_in(self, symbols: Mapping[str, str]) -> str:
+        terms = [
+            r"\;".join([latex_number(t.coefficient), *(f.latex(symbols[f.column]) for f in t.factors)])
+            for t in self.terms
+        ]
+        return " + ".join([*terms, latex_number(self.constant)]).replace("+ -", "- ")
+
+
+class Symbolic(Polynomial, Expression):
+    """A `Polynomial` in the columns of `inputs`."""
+
+    type: Literal["symbolic"] = "symbolic"
+    inputs: OneOrMore[AnyObservable]
+
+    @model_validator(mode="after")
+    def _names_columns(self) -> Self:
+        for name in sorted(set(self.members()) - set(identifiers(self.inputs))):
+            raise ValueError(f"the inputs have no column '{name}'")
+        return self
+
+    def __call__(self, jets: Jets) -> Floats:
+        columns = {}
+        for each in self.inputs:
+            if wanted := [name for name in identifiers([each]) if name in self.members()]:
+                values = each.only(wanted, jets).T if isinstance(each, Basis) else [each(jets)]
+                columns |= dict(zip(wanted, values, strict=True))
+        return self.of(columns)
+
+    def title(self) -> str:
+        return f"discovered, {self.size()} term{'s' * (self.size() > 1)}"
+
+    def sources(self) -> list[Observable]:
+        return self.inputs
+
+    def to_latex(self) -> str:
+        symbols = [symbol for each in self.inputs for symbol in each.symbols()]
+        return self.latex_in(dict(zip(identifiers(self.inputs), symbols, strict=True)))

@@ -1,0 +1,76 @@
+"""A view's jets, with observables and scores, as a ROOT file."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jqexp.config.document import Document
+from jqexp.core.arrays import Array
+from jqexp.core.errors import InputError, suggest
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import fields_of, first_error, make_plugin
+from jqexp.learning.compute import apply_model, tabulate
+from jqexp.learning.saved import TrainedModel
+from jqexp.observables.symbolic import identifier, identifiers
+from jqexp.readers.export import write_jets
+from jqexp.results.stored import load_results
+from jqexp.studies.base import Need
+from jqexp.workflow.cache import writing
+from jqexp.workflow.plan import Plan
+from jqexp.workflow.references import with_stored
+from jqexp.workflow.session import Session
+from jqexp.workflow.workers import Workers
+
+
+def _models(results: Path, studies: Sequence[str], view: str) -> dict[str, TrainedModel]:
+    stored, models = load_results(results).studies if studies else {}, {}
+    for study in studies:
+        if study not in stored:
+            raise InputError(f"{results}: no study '{study}'; {suggest(study, stored)}")
+        curves = [curve for curve in getattr(stored[study], "curves", []) if curve.model and curve.view == view]
+        if not curves:
+            raise InputError(f"the study '{study}' trained no classifier on the view '{view}'")
+        models |= {
+            identifier(f"score_{study}_{curve.label}"): TrainedModel.load(results / curve.model) for curve in curves
+        }
+    return models
+
+
+def export(
+    plan: Plan,
+    workers: Workers,
+    need: Need,
+    target: Path,
+    observables: Sequence[str],
+    scores: Sequence[str],
+    results: Path,
+) -> None:
+    """`observables` are written as in a config. `scores` name studies in `results`, whose models score held out."""
+    if target.exists():
+        raise InputError(f"{target} exists; name another file")
+    try:
+        chosen = [
+            with_stored(make_plugin(Document.parse(text, "--observable").data, "observable")) for text in observables
+        ]
+    except ValidationError as failure:
+        raise InputError(f"--observable: {first_error(failure)}") from None
+    config, models = plan.config, _models(results, scores, need.view)
+    need.fields.update(fields_of([*chosen, *(model.classifier for model in models.values())]))
+    try:
+        config.check_need("export", need)
+    except ValidationError as failure:
+        raise InputError(failure.errors()[0]["msg"]) from None
+    session = Session(Plan.of(config, plan.source, plan.surveyor, tuple(config.with_training([need]))), workers)
+    for sample in session.plan.samples:
+        session.fill_store(sample)
+    session.require_jets(need.sample, need.view, None)
+
+    def batches() -> Iterator[tuple[Jets, dict[str, Array]]]:
+        for jets in filter(len, session.parts(need.sample, need.view, None)):
+            names = identifiers(chosen)
+            columns = dict(zip(names, tabulate(session, chosen, jets).T, strict=True)) if chosen else {}
+            yield jets, columns | {name: apply_model(session, model, jets) for name, model in models.items()}
+
+    with writing(target.resolve()) as temporary:
+        write_jets(temporary, batches())

@@ -1,0 +1,42 @@
+"""Showing and pruning a cache."""
+
+import re
+import time
+from pathlib import Path
+
+from rich.console import Console
+from rich.filesize import decimal
+
+from jqexp.core.errors import InputError
+from jqexp.report.summary import print_table
+from jqexp.workflow.cache import KINDS
+
+_OWN_NAME = re.compile(r"(pool-)?[0-9a-f]{32}.*\.(parquet|joblib|txt|tmp)")
+
+
+def _files(cache: Path) -> dict[str, list[Path]]:
+    """Only what jqexp wrote, recognised by its folder and its name."""
+    if not cache.is_dir():
+        raise InputError(f"{cache}: no such cache")
+    return {kind: [path for path in (cache / kind).rglob("*") if _OWN_NAME.fullmatch(path.name)] for kind in KINDS}
+
+
+def show(cache: Path) -> None:
+    rows = [
+        [kind, f"{len(found):,}", decimal(sum(p.stat().st_size for p in found))]
+        for kind, found in _files(cache).items()
+    ]
+    print_table(Console(), str(cache), ["kind", "files", "size"], rows)
+
+
+def prune(cache: Path, days: float) -> None:
+    """Remove what was made more than `days` ago."""
+    old = [
+        path for found in _files(cache).values() for path in found if time.time() - path.stat().st_mtime >= days * 86400
+    ]
+    size = sum(path.stat().st_size for path in old)
+    for path in old:
+        path.unlink(missing_ok=True)
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+    Console().print(f"Removed {len(old):,} files, {decimal(size)}")
