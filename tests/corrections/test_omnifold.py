@@ -7,7 +7,7 @@ from jqexp import InputError
 from jqexp.core.jets import Jets
 from jqexp.corrections import omnifold
 from jqexp.corrections.features import Level, Levels
-from jqexp.corrections.package_engine import run_package
+from jqexp.corrections.package_engine import package_iterations
 from jqexp.corrections.reweighting import Weights
 from jqexp.observables.shapes import Girth
 
@@ -70,8 +70,9 @@ def test_the_package_engine_agrees_and_leaves_no_files(tmp_path, monkeypatch):
     toy = gaussian_toy(3, 12_000, dimensions=1)
     levels = Levels(*(Level(np.nan_to_num(toy[name]), None, None) for name in ("data", "reco", "truth")))
     weights = Weights(np.ones(len(toy["data"])), toy["weights"], toy["pass_reco"], toy["pass_truth"])
-    factors = run_package(levels, weights, 3, seed=1)[-1]
-    np.testing.assert_allclose(means(toy, toy["weights"] * factors), SHIFT[:1], atol=0.12)
+    history = []
+    package_iterations(levels, weights, 3, 1, history.append)
+    np.testing.assert_allclose(means(toy, toy["weights"] * history[-1]), SHIFT[:1], atol=0.12)
     assert not list(tmp_path.iterdir())
 
 

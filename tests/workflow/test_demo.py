@@ -8,7 +8,11 @@ import jqexp
 from jqexp.cli import app
 from jqexp.workflow.demo import write_demo
 
-CONFIGS = sorted((Path(__file__).parents[2] / "analysis_configs").glob("*.yaml"))
+CONFIGS = [
+    path
+    for path in sorted((Path(__file__).parents[2] / "analysis_configs").glob("*.yaml"))
+    if "template" not in path.name
+]
 READER = {"type": "jagged", "truth": {name: name for name in ("pt", "eta", "phi", "mass", "pid", "charge")}}
 
 

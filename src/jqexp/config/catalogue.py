@@ -44,7 +44,7 @@ def description(model: type[Model]) -> str:
 def json_schema() -> dict[str, Any]:
     """A JSON Schema for configs as they are written: with bare names, `like:`, dotted keys and `defaults:`."""
     installed = plugins()
-    models = [Config, *(model for kind in installed.values() for model in kind.values())]
+    models: list[type[Model]] = [Config, *(model for kind in installed.values() for model in kind.values())]
     references, whole = models_json_schema([(model, "validation") for model in models])
     definitions = whole["$defs"]
     for kind, members in installed.items():

@@ -69,7 +69,7 @@ def omnifold(
 
 
 def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Array:
-    values = np.ones(count, dtype) if given is None else np.array(given, dtype)
+    values: Array = np.ones(count, dtype) if given is None else np.array(given, dtype)
     if values.shape != (count,) or not np.isfinite(values).all():
         raise InputError(f"{name} must hold one finite value for each of the {count} rows")
     return values

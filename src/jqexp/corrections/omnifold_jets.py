@@ -145,5 +145,7 @@ def learner(classifier: str, particles: bool) -> FeatureLearner:
     if particles:
         return PFN(batch_size=_BATCH, patience=2)
     return (
-        TableTrees(type="trees") if classifier == "trees" else TableNetwork(type="dnn", batch_size=_BATCH, patience=2)
+        TableTrees(type="trees")
+        if classifier == "trees"
+        else TableNetwork(type="dnn", sparsity=0, batch_size=_BATCH, patience=2)
     )

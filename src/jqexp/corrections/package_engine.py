@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,8 +20,10 @@ from jqexp.learning.compute import Compute
 DEFAULT_ITERATIONS = 5
 
 
-def run_package(levels: Levels, weights: Weights, iterations: int, seed: int) -> list[Floats]:
-    """Each simulated row's factor after each iteration of `omnifold.MultiFold`.
+def package_iterations(
+    levels: Levels, weights: Weights, iterations: int, seed: int, record: Callable[[Floats], None]
+) -> None:
+    """Give `record` each simulated row's factor after each iteration of `omnifold.MultiFold`.
 
     Rows are passed so that the package's slow treatment of misses and its reset of fakes never apply: it sees
     matched rows only, the fakes' share is taken out of the data beforehand, and step 2 extrapolates to misses.
@@ -41,17 +43,15 @@ def run_package(levels: Levels, weights: Weights, iterations: int, seed: int) ->
         unfolder = _multifold(
             data, signal * prior.sum() / signal.sum(), reco[matched], truth[matched], prior, folder, seed
         )
-        history: list[Floats] = []
         step_2 = unfolder.RunStep2
 
         def recorded(iteration: int) -> None:
             step_2(iteration)
-            history.append(scale * unfolder.reweight(truth, unfolder.model2))
+            record(scale * unfolder.reweight(truth, unfolder.model2))
 
         unfolder.RunStep2, unfolder.niter = recorded, iterations
         with unfolder.log_file:
             unfolder.Unfold()
-    return history
 
 
 def _standardised(reference: Floats, *tables: Floats) -> list[Floats]:
@@ -107,7 +107,9 @@ def _final(task: Task, replica: int, iterations: int, seed: int) -> list[Floats]
     (weights,) = islice(
         task.weights.replicas(task.bootstrap, levels.data.groups, levels.truth.groups), replica, replica + 1
     )
-    return run_package(levels, weights, iterations + 2 * (replica == 0), seed)
+    history: list[Floats] = []
+    package_iterations(levels, weights, iterations + 2 * (replica == 0), seed, history.append)
+    return history
 
 
 def solve_with_package(tasks: Sequence[Task], members: int, iterations: int | None, context: Compute) -> list[Solution]:

@@ -113,7 +113,8 @@ def iterate(features: Features, weights: Weights) -> Iterator[Iteration]:
         variance = _gram(features.data, data**2) + _gram(reco, pushed**2) + _RIDGE * np.eye(len(residual))
         return float(residual @ np.linalg.solve(variance, residual))
 
-    coefficients, factors = np.zeros(truth.shape[1]), np.ones(len(seen))
+    coefficients: Floats = np.zeros(truth.shape[1])
+    factors: Floats = np.ones(len(seen))
     pushed, residual, fakes = prior, data_sums - _sums(reco, prior), None
     while True:
         with np.errstate(over="ignore", invalid="ignore"):

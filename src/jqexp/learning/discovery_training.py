@@ -59,12 +59,11 @@ def discover(
     inputs: Floats, training: Population, size: int, architecture: Architecture, strength: float, seed: int
 ) -> Discovered:
     """Train everything on small experiments, then the analysis layers alone on experiments of the full size."""
-    from jqexp.learning.networks.ensemble_network import EnsembleNetwork, keras, ops
+    from jqexp.learning.networks.ensemble_network import EnsembleNetwork
 
-    keras.utils.set_random_seed(seed)
     random, standard = np.random.default_rng(seed), _standardised(inputs, training.members)
     classes, steps = int(training.labels.max()) + 1, architecture.steps
-    model = EnsembleNetwork([*architecture.per_jet, architecture.observables], [*architecture.analysis, classes])
+    model = EnsembleNetwork([*architecture.per_jet, architecture.observables], [*architecture.analysis, classes], seed)
     model(standard[None, :2], np.ones((1, 2), np.float32))
     train, bounds = model.trainer(steps, architecture.learning_rate, analysis_only=False), {}
     for step in range(1, steps + 1):
@@ -73,9 +72,9 @@ def discover(
         ramped = np.float32(strength * min(3 * step / steps, 1))
         train(standard[drawn.rows], drawn.shares.astype(np.float32), drawn.labels, np.array(ramped))
         if step == 1 or step * (_SNAPSHOTS - 1) % steps < _SNAPSHOTS - 1:
-            bounds[step] = ops.convert_to_numpy(model.c.input_bound())
+            bounds[step] = np.array(model.c.input_bound())
     pieces = np.array_split(standard, len(standard) // 10_000 + 1)
-    observables = np.concatenate([ops.convert_to_numpy(model.c(piece)) for piece in pieces])
+    observables = np.concatenate([np.array(model.c(piece)) for piece in pieces])
     train = model.trainer(steps // 6 + 1, architecture.learning_rate / 5, analysis_only=True)
     for _ in range(steps // 6 + 1):
         drawn = training.resampled(_ANALYSIS_EXPERIMENTS, size, random)

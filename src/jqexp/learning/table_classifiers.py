@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.plugins import OneOrMore
@@ -24,13 +24,23 @@ _WHITENING_FLOOR = 1e-3
 
 
 class TableNetwork(NetworkClassifier):
-    """Dense `layers`. If `conditioned`, a basis enters by its logarithm and the inputs are decorrelated."""
+    """Dense `layers`. If `conditioned`, a basis enters by its logarithm and the inputs are decorrelated.
+
+    `sparsity` is the strength of a penalty on the number of inputs in use.
+    """
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": {"conditioned": False, "layers": [256, 256, 256], "batch_size": 1000, "learning_rate": 1e-3}
+        "paper": {
+            "conditioned": False,
+            "sparsity": 0.0,
+            "layers": [256, 256, 256],
+            "batch_size": 1000,
+            "learning_rate": 1e-3,
+        }
     }
     layers: Widths = [64, 32]
     conditioned: bool = True
+    sparsity: NonNegativeFloat = 1e-3
 
     def prepare(self, inputs: Floats, rows: Ints | None = None) -> Floats:
         table = inputs if rows is None else inputs[rows]
@@ -40,7 +50,9 @@ class TableNetwork(NetworkClassifier):
         from jqexp.learning.networks.dense import DenseNetwork
         from jqexp.learning.networks.training import Network
 
-        return Network(lambda: DenseNetwork(prepared.shape[1], self.layers), lambda rows: (prepared[rows],), seed)
+        return Network(
+            lambda: DenseNetwork(prepared.shape[1], self.layers, self.sparsity), lambda rows: (prepared[rows],), seed
+        )
 
     def adapt(self, model: Any, prepared: Floats, rows: Ints) -> None:
         sample = prepared[rows[:_ROWS_FOR_MOMENTS]].astype(np.float64)

@@ -105,7 +105,7 @@ class Symbolic(Polynomial, Expression):
         return self
 
     def __call__(self, jets: Jets) -> Floats:
-        columns = {}
+        columns: dict[str, Floats] = {}
         for each in self.inputs:
             if wanted := [name for name in identifiers([each]) if name in self.members()]:
                 values = each.only(wanted, jets).T if isinstance(each, Basis) else [each(jets)]

@@ -26,8 +26,8 @@ class Contents:
 class Entries:
     """A range of a file's events.
 
-    `collections` maps `truth`, `detector` or both, and any medium `holes`, to events x particles x {pt, eta, phi, mass, ...}.
-    Entries that agree in all `ids` are the same collision.
+    `collections` maps `truth`, `detector` or both, and any medium `holes`, to events x particles x
+    {pt, eta, phi, mass, ...}. Entries that agree in all `ids` are the same collision.
     """
 
     collections: dict[str, ak.Array]

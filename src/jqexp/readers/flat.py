@@ -60,8 +60,9 @@ def _index(
         if found.has_duplicates:
             hint = "" if events else " If the rows are merely out of order, set 'scattered: true'."
             raise InputError(
-                f"{path}, tree '{tree}': the key {', '.join(map(str, found[found.duplicated()][0]))} comes back after other "
-                f"events, as in files merged with restarting ids. Read the unmerged files, or add a key column.{hint}"
+                f"{path}, tree '{tree}': the key {', '.join(map(str, found[found.duplicated()][0]))} comes back "
+                "after other events, as in files merged with restarting ids. Read the unmerged files, or add a "
+                f"key column.{hint}"
             )
     if not events:
         first, *others = (found for _, found in runs.values())

@@ -17,7 +17,7 @@ from jqexp.readers.root import Table, open_root, table_names
 from jqexp.readers.text import read_lines
 
 Settings = dict[str, Any]
-_PRESETS = (
+_PRESETS: tuple[Settings, ...] = (
     {"type": "hiforest"},
     {"type": "hiforest", "tracks": True},
     *({"type": name} for name in ("nanoaod", "delphes", "alice_run2", "alice_o2")),
@@ -76,11 +76,11 @@ def _guesses(tree: str, table: Table) -> Iterator[Settings]:
     """A jagged or a flat reader for branches that differ only in `pt`, `eta`, `phi` or in `px`, `py`, `pz`."""
     branches = {name.rpartition("/")[2].lower(): name.rpartition("/")[2] for name in table.source.keys()}  # noqa: SIM118
     found: list[Settings] = []
-    for names in (("pt", "eta", "phi"), ("px", "py", "pz")):
+    for names in (["pt", "eta", "phi"], ["px", "py", "pz"]):
         for prefix, _, suffix in (lower.rpartition(names[0]) for lower in branches if names[0] in lower):
             if all(prefix + name + suffix in branches for name in names) and "jet" not in prefix:
                 spellings = {name: (name,) for name in names} | _SPELLINGS
-                spellings |= {"e": ("e", "energy")} if names[0] == "px" else {}
+                spellings |= {"e": ("e", "energy")} if "px" in names else {}
                 mapping = _matching(branches, spellings, prefix, suffix)
                 found.append({k: v for k, v in mapping.items() if k != "e" or "mass" not in mapping})
     if not found:

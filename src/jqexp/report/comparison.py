@@ -83,9 +83,12 @@ def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
                         s for s in theirs if s.name[1:] == each.name[1:]
                     ]
                     paired = named[:1] or theirs[index : index + 1] * (len(theirs) == len(own))
-                    found |= {
-                        run: s for s in paired if (s.x, s.x_label, s.y_label) == (each.x, each.x_label, each.y_label)
-                    }
+                    if paired and (paired[0].x, paired[0].x_label, paired[0].y_label) == (
+                        each.x,
+                        each.x_label,
+                        each.y_label,
+                    ):
+                        found[run] = paired[0]
             if len(found) > 1:
                 yield Overlay(study, found)
 

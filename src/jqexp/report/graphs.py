@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,7 +27,12 @@ def draw_graph(axes: Axes, edges: Sequence[tuple[int, int]]) -> None:
         places = np.column_stack([np.cos(angles) + 2.4 * number, np.sin(angles)])
         for (a, b), repeats in Counter(piece).items():
             for bend in 0.3 * (np.arange(repeats) - (repeats - 1) / 2):
-                style = {"arrowstyle": "-", "connectionstyle": f"arc3,rad={bend}", "shrinkA": 0, "shrinkB": 0}
+                style: dict[str, Any] = {
+                    "arrowstyle": "-",
+                    "connectionstyle": f"arc3,rad={bend}",
+                    "shrinkA": 0,
+                    "shrinkB": 0,
+                }
                 axes.add_patch(FancyArrowPatch(tuple(places[a]), tuple(places[b]), linewidth=1.5, **style))
         axes.plot(*places.T, "o", color="black", markersize=7)
     axes.set(xlim=(-1.4, 2.4 * len(pieces) - 1), ylim=(-1.4, 1.4), aspect="equal")

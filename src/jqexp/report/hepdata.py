@@ -4,6 +4,8 @@ It is written directly, as hepdata-lib rounds to five digits, accepts NaN and wr
 """
 
 import html
+import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -83,6 +85,11 @@ def _tables(each: Series, qualifiers: list[Table]) -> Iterator[tuple[str, str, T
         )
 
 
+def _flow_yaml(data: Table) -> str:
+    """JSON is YAML, and a hundred times as quick to write. YAML 1.1 only wants a point before an exponent."""
+    return re.sub(r'(": -?\d+)(e[+-]\d+,?\n)', r"\1.0\2", json.dumps(data, indent=1, ensure_ascii=False)) + "\n"
+
+
 def write_hepdata(results: Results, folder: Path) -> None:
     """Every spectrum, ratio and ROC curve with its covariance. Nothing is written if there are none."""
     entries: list[Table] = []
@@ -98,7 +105,7 @@ def write_hepdata(results: Results, folder: Path) -> None:
                 number = len(entries) + 1
                 title = "".join(c if c.isalnum() or c in " ._-" else "_" for c in " ".join([name, *each.name]))
                 folder.mkdir(exist_ok=True)
-                (folder / f"table_{number}.yaml").write_text(to_yaml(data), encoding="utf-8")
+                (folder / f"table_{number}.yaml").write_text(_flow_yaml(data), encoding="utf-8")
                 entries.append(
                     {
                         "name": f"{number} {title}"[: _NAME_LENGTH - len(suffix)] + suffix,

@@ -36,7 +36,9 @@ class Catalogue:
 
     def take(self, index: Ints) -> "Catalogue":
         scalars = {name: values[index] for name, values in self.scalars.items()}
-        return Catalogue(*(each[index] for each in (self.id, self.group, self.weight, self.part, self.row)), scalars)
+        return Catalogue(
+            self.id[index], self.group[index], self.weight[index], self.part[index], self.row[index], scalars
+        )
 
     @staticmethod
     def concatenate(parts: Sequence["Catalogue"]) -> "Catalogue":

@@ -71,7 +71,7 @@ def points(samples: Floats) -> Points:
 def with_sources(measured: Measured, sources: Sources) -> Measured:
     """With these systematic sources added; one of a name that is there already adds in quadrature."""
     if isinstance(measured, Estimate):
-        sizes = dict(measured.sources)
+        sizes: dict[str, float] = dict(measured.sources)
         for name, matrix in sources.items():
             sizes[name] = float(np.sqrt(sizes.get(name, 0) ** 2 + matrix.item()))
         return measured.model_copy(update={"sources": sizes, "syst": float(np.linalg.norm([*sizes.values()]))})

@@ -198,7 +198,7 @@ class Discovery(Study):
         """A per-jet classifier's scores. Of more than two classes, it learns from the two extremes."""
         values = self._values()
         first, second = (0, 1) if values is None else (values.argmax(), values.argmin())
-        labels, used = training.labels == first, np.isin(training.labels, (first, second))
+        labels, used = training.labels == first, (training.labels == first) | (training.labels == second)
         rows = (np.flatnonzero(each.members & used) for each in (training, validation))
         lesson = Lesson(
             labels, equal_classes(training.weights * used, labels), next(rows), next(rows), key(context.seed) % 2**31

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import model_validator
 from scipy import stats
 
-from jqexp.core.arrays import Floats, ratio
+from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import chosen_from, error_at
@@ -183,7 +183,7 @@ class Unfolding:
         reports = {}
         for name, unfolded in self.classes.items():
             found, prior, factors = unfolded.convergence, unfolded.truth.weight, unfolded.nominal
-            relative = ratio(factors, np.average(factors, weights=prior))
+            relative = factors / np.average(factors, weights=prior)
             logarithms = np.log10(np.clip(relative, *10.0 ** _WEIGHT_EDGES[[0, -1]]))
             exported = [self.view, name, *tag], ".root", partial(_export, unfolded=unfolded)
             reports[name] = UnfoldingReport(

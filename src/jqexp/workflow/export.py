@@ -24,7 +24,8 @@ from jqexp.workflow.workers import Workers
 
 
 def _models(results: Path, studies: Sequence[str], view: str) -> dict[str, TrainedModel]:
-    stored, models = load_results(results).studies if studies else {}, {}
+    stored = load_results(results).studies if studies else {}
+    models: dict[str, TrainedModel] = {}
     for study in studies:
         if study not in stored:
             raise InputError(f"{results}: no study '{study}'; {suggest(study, stored)}")
@@ -61,7 +62,7 @@ def export(
         config.check_need("export", need)
     except ValidationError as failure:
         raise InputError(failure.errors()[0]["msg"]) from None
-    session = Session(Plan.of(config, plan.source, plan.surveyor, tuple(config.with_training([need]))), workers)
+    session = Session(Plan.of(config, plan.source, plan.surveyor, config.with_training([need])), workers)
     for sample in session.plan.samples:
         session.fill_store(sample)
     session.require_jets(need.sample, need.view, None)

@@ -1,9 +1,10 @@
 """A sample's files, checked and cut into chunks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from jqexp.config.samples import Sample
+from jqexp.config.samples import PtHatBin, Sample
 from jqexp.core.errors import InputError
 from jqexp.readers.base import Reader
 from jqexp.readers.files import InputFile, Survey, survey
@@ -33,8 +34,9 @@ class Surveyor:
 
     def __call__(self, sample: Sample, folder: Path) -> SampleInputs:
         inputs = SampleInputs([], [], {}, sample.reader)
-        for patterns, pthat in [(each.files, each) for each in sample.pthat_bins or []] or [(sample.files or [], None)]:
-            markers, found = self._survey(sample, patterns, folder)
+        bins: Sequence[PtHatBin | None] = sample.pthat_bins or [None]
+        for pthat in bins:
+            markers, found = self._survey(sample, pthat.files if pthat else sample.files or [], folder)
             files = found.require(sample.skip_bad_files)
             if inputs.files and found.reader != inputs.reader:
                 raise InputError(f"{files[0].path}: its trees or branches differ from those of the first pT-hat bin")
@@ -46,7 +48,9 @@ class Surveyor:
             for file in files:
                 marker = markers[file] if sample.skip_bad_files else None
                 ranges = self._ranges(file)
-                inputs.chunks.extend(Chunk(file, *each, scale, pthat and pthat.pthat_max, marker) for each in ranges)
+                inputs.chunks.extend(
+                    Chunk(file, *each, scale, pthat.pthat_max if pthat else None, marker) for each in ranges
+                )
             inputs.files.extend(files)
             inputs.skipped.update(found.bad)
         return inputs

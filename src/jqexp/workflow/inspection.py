@@ -76,7 +76,8 @@ class Inspection:
             particles = events[level]
             if level != "detector" or "truth" not in events.fields or not ak.array_equal(particles, events.truth):
                 lines.append(
-                    f"  {level}: {ak.mean(ak.num(particles)):.1f} particles per event, mean pT {ak.mean(particles.pt):.3g} GeV, "
+                    f"  {level}: {ak.mean(ak.num(particles)):.1f} particles per event, "
+                    f"mean pT {ak.mean(particles.pt):.3g} GeV, "
                     f"abs(eta) up to {ak.max(abs(particles.eta)):.2f}; fields {', '.join(particles.fields)}"
                 )
         scalars = {name: events.scalars[name] for name in events.scalars.fields} if "scalars" in events.fields else {}

@@ -2,11 +2,16 @@
 
 import hashlib
 import json
+import os
+import shutil
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from jqexp.core.errors import InputError
 from jqexp.workflow.cache import writing
@@ -33,7 +38,12 @@ class OutputFolder:
     def staging(self, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
         """An empty folder whose files, once all are written, replace the earlier ones that start with `replaces`."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".jqexp-staging-", dir=self.path) as folder:
+        prefix = f"{self.manifest.removesuffix('.json')}-staging-"
+        # What a killed run left behind.
+        for abandoned in self.path.glob(f"{prefix}*"):
+            if not _is_running(abandoned.name.removeprefix(prefix)):
+                shutil.rmtree(abandoned, ignore_errors=True)
+        with TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-{socket.gethostname()}-", dir=self.path) as folder:
             yield Path(folder)
             self._publish(Path(folder), replaces)
 
@@ -62,6 +72,12 @@ class OutputFolder:
     def _record(self, files: dict[str, str]) -> None:
         with writing(self.path / self.manifest) as temporary:
             temporary.write_text(json.dumps(files, indent=1, sort_keys=True))
+
+
+def _is_running(owner: str) -> bool:
+    """Whether the process that a staging folder is named after may be alive. One on another host may always be."""
+    pid, _, rest = owner.partition("-")
+    return not (pid.isdecimal() and rest.startswith(f"{socket.gethostname()}-")) or psutil.pid_exists(int(pid))
 
 
 def _hash(path: Path) -> str:

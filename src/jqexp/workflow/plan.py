@@ -1,6 +1,6 @@
 """What an analysis must compute, worked out from its config and its files' headers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,7 +58,7 @@ class Plan:
     samples: dict[str, SamplePlan]
 
     @classmethod
-    def of(cls, config: Config, source: Source, surveyor: Surveyor, extra: tuple[Need, ...] = ()) -> "Plan":
+    def of(cls, config: Config, source: Source, surveyor: Surveyor, only: Sequence[Need] = ()) -> "Plan":
         """Opens and checks the files of every sample, so that none can fail an hour into a run."""
         inputs, studies, samples = {}, {}, {}
         for name, sample in config.samples.items():
@@ -68,11 +68,11 @@ class Plan:
             with blamed_on(source, "studies", name):
                 studies[name] = with_stored(study)
         config = revalidated(config, source, {name: each.reader for name, each in inputs.items()}, studies)
-        needs = extra or [need for study in studies.values() for need in config.needs_of(study)]
+        needs = only or [need for study in studies.values() for need in config.needs_of(study)]
         for name, sample in config.samples.items():
             if not (views := [need.view for need in needs if config.split_half(need.sample)[0] == name]):
                 continue
-            pools = {}
+            pools: dict[str, PoolPlan] = {}
             for key, step in sample.steps.items():
                 with blamed_on(source, "samples", name, "steps", key):
                     pools |= (

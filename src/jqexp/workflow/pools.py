@@ -44,7 +44,9 @@ class Listing:
             source_digest("jqexp.simulation"),
         ]
         chain = Chain(name, sample, {}, config.jets, config.seed)
-        return cls(chain, inputs.chunks, cache / "pools" / cache_key(code, recipe), bool(step), step and step.veto_pt)
+        return cls(
+            chain, inputs.chunks, cache / "pools" / cache_key(code, recipe), bool(step), step.veto_pt if step else None
+        )
 
     def stored(self, chunk: Chunk, what: str) -> Stored:
         return Stored(self.folder / f"{chunk.name}.{what}.joblib")
@@ -56,15 +58,17 @@ class Listing:
         alone = replace(self, chunks=[])
         workers.run([Job(alone.list_chunk, (c,), len(c), str(c)) for c in pending], f"catalogue of {self.chain.name}")
         loaded = [(number, self.stored(chunk, "events")) for number, chunk in enumerate(self.chunks)]
-        parts = [(number, *stored.load()) for number, stored in loaded if stored.path.exists()]
-        whole = Catalogue.concatenate([replace(part, part=part.part + number) for number, part, _ in parts])
-        return whole, sum(vetoed for *_, vetoed in parts)
+        parts = [(number, stored.load()) for number, stored in loaded if stored.path.exists()]
+        whole = Catalogue.concatenate([replace(part, part=part.part + number) for number, (part, _) in parts])
+        return whole, sum(vetoed for _, (_, vetoed) in parts)
 
     def list_chunk(self, chunk: Chunk) -> None:
         if (read := self.chain.read(chunk)) is None:
             return
         batches = [batch.take(np.flatnonzero(self._quiet(batch))) for batch in self.chain.batches(read[0], True)]
-        parts = [Catalogue(b.id, b.group, b.weight, *np.zeros((2, len(b)), int), b.scalars) for b in batches]
+        parts = [
+            Catalogue(b.id, b.group, b.weight, np.zeros(len(b), int), np.zeros(len(b), int), b.scalars) for b in batches
+        ]
         events = Catalogue.concatenate(parts)
         if self.is_pool:
             particles = Particles.concatenate([batch.detector for batch in batches])

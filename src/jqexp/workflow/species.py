@@ -83,5 +83,6 @@ def _compare(pair: dict[str, Counter[int]], intended: set[int]) -> None:
         listed = ", ".join(f"{DECAYING[code]} ({shares[code]:.1%} of the particles)" for code in odd)
         raise InputError(
             f"stable in '{stable_in}' but decayed in '{decayed_in}': {listed}. A classifier would take this for "
-            f"quenching. Use the same decay settings, or declare it with 'intended_species: {sorted({*odd, *intended})}'"
+            "quenching. Use the same decay settings, or declare it with "
+            f"'intended_species: {sorted({*odd, *intended})}'"
         )

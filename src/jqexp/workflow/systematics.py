@@ -30,10 +30,9 @@ def with_systematics(nominal: Any, varied: Varied, config: Config) -> Any:
     if isinstance(nominal, Record):
         plain = type(nominal) in (Estimate, Points)
         update = {} if plain else {key: inner(value, lambda each, k=key: getattr(each, k)) for key, value in nominal}
-        result = nominal.model_copy(update=update)
-        return (
-            with_sources(result, _sources(nominal, varied, config)) if isinstance(result, Estimate | Points) else result
-        )
+        result: Any = nominal.model_copy(update=update)
+        has_errors = isinstance(nominal, Estimate | Points)
+        return with_sources(result, _sources(nominal, varied, config)) if has_errors else result
     if isinstance(nominal, dict) and any(isinstance(value, Record) for value in nominal.values()):
         return {key: inner(value, lambda each, k=key: each[k]) for key, value in nominal.items()}
     if isinstance(nominal, list) and any(isinstance(value, Record) for value in nominal):

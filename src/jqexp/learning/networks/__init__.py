@@ -7,6 +7,8 @@ import wurlitzer
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN builds and keeps kernels for every shape. Packed batches all differ, so it would double time and memory.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 # Workers share a GPU, so none may reserve all of its memory.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 

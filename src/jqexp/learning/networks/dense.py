@@ -28,11 +28,15 @@ class Head(keras.layers.Layer):
 class DenseNetwork(keras.Model):
     """A `Head` on an affine map of the inputs that is set beforehand and not trained."""
 
-    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int], sparsity: float) -> None:
         super().__init__()
+        self.sparsity = sparsity
         self.centre = self.add_weight((inputs,), "zeros", trainable=False)
         self.projection = self.add_weight((inputs, inputs), "zeros", trainable=False)
         self.head = Head(widths)
 
     def call(self, batch: Sequence[Any]) -> Any:
+        if self.sparsity and (first := self.head.hidden[0]).built:
+            # A group lasso, which switches off whole inputs that carry only noise.
+            self.add_loss(self.sparsity * ops.sum(ops.sqrt(ops.sum(first.kernel**2, axis=1) + 1e-8)))
         return self.head(ops.matmul(batch[0] - self.centre, self.projection))

@@ -59,7 +59,8 @@ def symmetrise(observables: Any, shares: Any) -> Any:
 class EnsembleNetwork(keras.Model):
     """From experiments x jets x inputs, and each jet's share of its experiment, to the logits of the classes."""
 
-    def __init__(self, per_jet: Sequence[int], analysis: Sequence[int]) -> None:
+    def __init__(self, per_jet: Sequence[int], analysis: Sequence[int], seed: int) -> None:
+        keras.utils.set_random_seed(seed)
         super().__init__()
         self.c, self.d = BoundedLayers(per_jet, normalised=True), BoundedLayers(analysis, normalised=False)
 

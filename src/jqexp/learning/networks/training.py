@@ -78,7 +78,7 @@ class Network:
         def step(batch: tuple[Any, ...], labels: Any, weights: Any) -> None:
             with tf.GradientTape() as tape:
                 odds = self.model(batch, training=True)[:, 0]
-                loss = ops.mean(weights * (ops.softplus(odds) - labels * odds))
+                loss = ops.mean(weights * (ops.softplus(odds) - labels * odds)) + sum(self.model.losses)
             optimizer.apply(tape.gradient(loss, self.model.trainable_variables))
             rate = ops.maximum(1 / memory, 2 / (1 + ops.cast(optimizer.iterations, "float32")))
             for mean, variable in zip(average, self.model.weights, strict=True):
