@@ -57,6 +57,7 @@ def test_the_usual_measures(studies):
     assert measures["raw"].rho.value == pytest.approx(1000 * 0.8 / 6.283, rel=0.05)
     assert measures["raw"].random_cone_width.value == pytest.approx((80 * 0.96) ** 0.5, rel=0.1)
     assert measures["raw"].multiplicity.value == pytest.approx(80 + 0.95 * 16, rel=0.02)
+    assert measures["raw"].resolution.value > measures["learned"].resolution.value
     assert measures["learned"].scale.value == pytest.approx(0.95, abs=0.02)
 
 

@@ -76,6 +76,13 @@ def test_the_resolved_config_runs_again_from_the_cache_alone(done, tmp_path):
     assert again.studies == results.studies
 
 
+def test_the_resolved_config_keeps_what_a_systematic_changed_through_like_and_defaults(tmp_path):
+    systematics = {"all": {"samples.aa.steps.tracking.efficiency": 0.8}, "window": {"defaults.pt": [90, 130]}}
+    first = jqexp.run(toys.write_analysis(tmp_path, systematics=systematics), tmp_path / "out")
+    assert min(first.studies["shape"].curves[0].auc.sources.values()) > 0
+    assert jqexp.run(tmp_path / "out/resolved_config.yaml", tmp_path / "out").studies == first.studies
+
+
 def test_workers_and_chunk_size_change_nothing(done, tmp_path):
     config, out, results = done
     assert jqexp.run(config, out=tmp_path, workers=1, chunk_size=77).studies == results.studies

@@ -43,7 +43,10 @@ def draw_distributions(canvas: Canvas, distributions: Sequence[Distribution]) ->
         axes.xaxis.labelpad = 12
         several = len({each.view for each in distributions}) > 1
         if index == 0 or several:
-            legend(axes, entries, loc="best", title=plain(distribution.view) if several else None, title_fontsize=15)
+            axes.set_ylim(0, axes.get_ylim()[1] * (1.05 + 0.15 * (len(entries) + several)))
+            legend(
+                axes, entries, loc="upper right", title=plain(distribution.view) if several else None, title_fontsize=15
+            )
         if index == 0:
             canvas.caption(axes, *[f"View: {plain(distribution.view)}"] * (not several))
     return figure

@@ -36,7 +36,7 @@ def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"False-positive rate ({negative})")
     axes.set_ylabel(f"True-positive rate ({positive})")
     # The corner under the diagonal is free, but holds only so much.
-    fits = max(len(text) for _, text in entries) <= 58 - 3.6 * len(entries)
+    fits = max(len(text) for _, text in entries) <= 46 - 3 * len(entries)
     place = {"loc": "lower right"} if fits else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     title = "AUC ± stat." + " ± syst." * any(curve.auc.syst > 0 for _, curve in curves)
     legend(axes, entries, title=title, title_fontsize=14, **place)

@@ -10,7 +10,8 @@ from jqexp.results.roc import CurvesResult
 class Performance(Record):
     """The usual measures of one view of one class. The random cone's are in GeV.
 
-    `scale` is the mean of the cone's pT over its anchor's, and `resolution` the spread of that ratio over the scale.
+    `scale` is the mean of the cone's pT over its anchor's, and `resolution` the spread of their difference
+    over the anchor's pT.
     """
 
     view: str

@@ -17,6 +17,9 @@ def moments(values: Floats, jets: Jets, bootstrap: Bootstrap) -> tuple[Floats, F
 
 
 def scale_and_resolution(cones: Jets, bootstrap: Bootstrap) -> tuple[Estimate, Estimate]:
-    """The resolution is taken after calibration, so that subtracting too much cannot improve it."""
-    mean, width = moments(cones.pt / cones.anchor_pt, cones, bootstrap)
-    return estimate(mean), estimate(ratio(width, np.abs(mean)))
+    """The resolution is not divided by the scale: background that is left in would then seem to improve it."""
+    residual = cones.pt - cones.anchor_pt
+    scatter = (residual - np.average(residual, weights=cones.weight)) / cones.anchor_pt
+    return estimate(moments(cones.pt / cones.anchor_pt, cones, bootstrap)[0]), estimate(
+        moments(scatter, cones, bootstrap)[1]
+    )

@@ -18,6 +18,7 @@ from jqexp.workflow.output import OutputFolder
 from jqexp.workflow.plan import Plan, blamed_on
 from jqexp.workflow.provenance import versions
 from jqexp.workflow.references import waits_for_others, with_finished
+from jqexp.workflow.resolved import resolved_config
 from jqexp.workflow.session import Session
 from jqexp.workflow.species import check_species
 from jqexp.workflow.systematics import with_systematics
@@ -57,7 +58,7 @@ def run(
         results = _compute(plan, pool, staged)
         write_results(results, staged)
         origin = {key: value for key, value in results.provenance.items() if key != "config"}
-        resolved = _resolved(plan.config) | {"provenance": origin}
+        resolved = resolved_config(plan) | {"provenance": origin}
         (staged / RESOLVED_CONFIG).write_text(to_yaml(resolved), encoding="utf-8")
     print_summary(results, folder.path, Console())
     return results
@@ -130,10 +131,6 @@ def _varied(
     return varied
 
 
-def _resolved(config: Config) -> dict[str, Any]:
-    return {key: value for key, value in config.settings().items() if key not in ("defaults", "provenance")}
-
-
 def _style(config: Config) -> Style:
     charged = not config.style.jets and all(view.charged for view in config.views.values())
     return config.style.model_copy(update={"jets": "charged-particle"}) if charged else config.style
@@ -153,5 +150,5 @@ def _provenance(plan: Plan) -> dict[str, Any]:
         "versions": versions(),
         "inputs": inputs,
         "warnings": plan.warnings(),
-        "config": to_yaml(_resolved(plan.config)),
+        "config": to_yaml(resolved_config(plan)),
     }
