@@ -90,3 +90,9 @@ def test_a_non_finite_number_is_located(tmp_path, branch, bad):
 def test_each_pattern_must_match(tmp_path):
     with pytest.raises(InputError, match="no file matches"):
         read_events([toys.write_tree(tmp_path / "a.root", COLUMNS), tmp_path / "b*.root"], toys.READER)
+
+
+def test_fields_of_an_rntuples_records_are_read(tmp_path):
+    path = toys.write_tree(tmp_path / "a.root", {"tracks": PARTICLES.to_awkward()}, rntuple=True)
+    reader = {"type": "jagged", "detector": {name: f"tracks.{name}" for name in ("pt", "eta", "phi")}}
+    assert read_events(path, reader).detector.pt.to_list() == COLUMNS["pt"].to_list()

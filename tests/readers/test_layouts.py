@@ -91,7 +91,7 @@ def test_a_presets_names_can_be_overridden(tmp_path):
     assert events.detector.phi.to_list() == events.detector.eta.to_list()
     assert "truth" not in events.fields and ak.all(events.weight == 1)
     with pytest.raises(InputError, match="did you mean 'phi'"):
-        read_events(path, {"type": "hiforest", "detector": {"phy": "pfEta"}})
+        read_events(path, {"type": "hiforest", "detector": {"phii": "pfEta"}})
 
 
 def test_data_and_simulation_are_not_mixed_in_one_sample(tmp_path):

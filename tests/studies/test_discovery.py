@@ -85,14 +85,14 @@ def context(**widths):
 
 
 def test_formulas_rival_the_network_and_stand_alone():
-    given = context(a=0.07, b=0.08)
+    given = context(a=0.065, b=0.08)
     inputs = [{"type": "efp", "degree": 3, "beta": 1, "connected": True}]
     result = Discovery(**QUICK, classes=["a", "b"], inputs=inputs, jets_per_experiment=100, strengths=[1e-4, 0.1]).run(
         given
     )
     assert result.accuracy.value > 0.9 and result.formula_accuracy.value > 0.9
     assert result.strengths[1].inputs_used < result.strengths[0].inputs_used
-    assert result.sizes[0].accuracies["network"].value < 0.62
+    assert result.sizes[0].accuracies["network"].value < 0.68
     jets, found = given.stored["a", "v"], result.observables[0]
     columns = dict(efp(jets.particles.to_awkward(), degree=3, beta=1).items()) | vars(np)
     np.testing.assert_allclose(

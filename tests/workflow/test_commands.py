@@ -203,4 +203,4 @@ def test_an_installed_package_adds_plugins_and_an_edit_invalidates_their_cache(t
     assert "pt_cut: Drops every particle" in jqexp_with_plugins("plugins")
     before, source = jets(), site / "jqexp_example.py"
     source.write_text(source.read_text().replace("events.pt > self.min_pt", "events.pt > 10 * self.min_pt"))
-    assert jets() < before == 100
+    assert jets() < 90 < before

@@ -64,10 +64,8 @@ def test_exported_weights_give_the_spectrum_and_its_errors(done):
     jets = uproot.open(done[0].parent / result.unfolding["aa"].export)["jets"].arrays()
     dphi = (jets.constituent_phi - jets.phi + np.pi) % (2 * np.pi) - np.pi
     girth = np.sum(jets.constituent_pt * np.hypot(jets.constituent_eta - jets.rapidity, dphi), axis=1) / jets.pt
-    weights = np.column_stack([jets.weight, jets.replica_weights.to_numpy()])
-    spectra = np.array(
-        [np.histogram(girth.to_numpy(), BINS, weights=np.asarray(each), density=True)[0] for each in weights.T]
-    )
+    weights = np.column_stack([jets.weight.to_numpy(), jets.replica_weights.to_numpy()])
+    spectra = np.array([np.histogram(girth.to_numpy(), BINS, weights=each, density=True)[0] for each in weights.T])
     np.testing.assert_allclose(spectra[0], result.classes["aa"].values, rtol=1e-3)
     np.testing.assert_allclose(spectra[1:].std(axis=0, ddof=1), result.classes["aa"].stat, rtol=0.05)
 

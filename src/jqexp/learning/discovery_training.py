@@ -74,7 +74,7 @@ def discover(
         if step == 1 or step * (_SNAPSHOTS - 1) % steps < _SNAPSHOTS - 1:
             bounds[step] = np.array(model.c.input_bound())
     pieces = np.array_split(standard, len(standard) // 10_000 + 1)
-    observables = np.concatenate([np.array(model.c(piece)) for piece in pieces])
+    observables = np.concatenate([np.array(model.c(piece[None]))[0] for piece in pieces])
     train = model.trainer(steps // 6 + 1, architecture.learning_rate / 5, analysis_only=True)
     for _ in range(steps // 6 + 1):
         drawn = training.resampled(_ANALYSIS_EXPERIMENTS, size, random)

@@ -62,7 +62,7 @@ def _root_layout(path: str) -> Settings:
     with open_root(path) as directory:
         tables = {name: Table.of(directory, name, path) for name in table_names(directory)}
         guesses = [guess for name, table in tables.items() for guess in _guesses(name, table)]
-        listing = [f"  {name}: {', '.join(table.source.keys()[:30])}" for name, table in list(tables.items())[:10]]
+        listing = [f"  {name}: {', '.join(table.branches[:30])}" for name, table in list(tables.items())[:10]]
     for settings in [*_PRESETS, *guesses]:
         try:
             make_plugin(settings, "reader").scan(path)
@@ -74,7 +74,9 @@ def _root_layout(path: str) -> Settings:
 
 def _guesses(tree: str, table: Table) -> Iterator[Settings]:
     """A jagged or a flat reader for branches that differ only in `pt`, `eta`, `phi` or in `px`, `py`, `pz`."""
-    branches = {name.rpartition("/")[2].lower(): name.rpartition("/")[2] for name in table.source.keys()}  # noqa: SIM118
+    branches = {name.lower(): name for name in table.branches}
+    # Without the counters that come with jagged branches, such as `npt`.
+    branches = {lower: name for lower, name in branches.items() if not (lower[0] == "n" and lower[1:] in branches)}
     found: list[Settings] = []
     for names in (["pt", "eta", "phi"], ["px", "py", "pz"]):
         for prefix, _, suffix in (lower.rpartition(names[0]) for lower in branches if names[0] in lower):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import awkward as ak
@@ -59,20 +60,28 @@ class Table:
     def __len__(self) -> int:
         return int(self.source.num_entries)
 
-    def require(self, branches: Collection[str]) -> None:
-        present = self.source.keys()
-        known = self._names()
-        for branch in sorted(set(branches) - known):
-            hint = suggest(branch, known)
-            listed = ", ".join(present[:_LISTED_BRANCHES]) + (", ..." * (len(present) > _LISTED_BRANCHES))
-            near = f"; {hint}" if hint.endswith("?") else "."
-            raise InputError(f"{self.place}: no branch '{branch}'{near} Present: {listed}")
+    @property
+    def _is_ttree(self) -> bool:
+        return isinstance(self.source, uproot.TTree)
+
+    @cached_property
+    def branches(self) -> list[str]:
+        """Of an RNTuple only the top fields: uproot takes a minute to list all those of a NanoAOD."""
+        return self.source.keys(full_paths=False) if self._is_ttree else self.source.keys(recursive=False)
 
     def has(self, branch: str) -> bool:
-        return branch in self._names()
+        top, _, inner = branch.partition(".")
+        if not self._is_ttree and inner and top in self.branches:
+            return inner in self.source[top].keys()  # noqa: SIM118
+        return branch.rpartition("/")[2] in self.branches
 
-    def _names(self) -> set[str]:
-        return {spelling for name in self.source.keys() for spelling in (name, name.rpartition("/")[2])}  # noqa: SIM118
+    def require(self, branches: Collection[str]) -> None:
+        for branch in sorted(branch for branch in branches if not self.has(branch)):
+            hint, more = suggest(branch, self.branches), ", ..." * (len(self.branches) > _LISTED_BRANCHES)
+            near = f"; {hint}" if hint.endswith("?") else "."
+            raise InputError(
+                f"{self.place}: no branch '{branch}'{near} Present: {', '.join(self.branches[:_LISTED_BRANCHES])}{more}"
+            )
 
     def numbers(self, branch: str, start: int = 0, stop: int | None = None) -> Array:
         return ak.to_numpy(self.column(branch, start, len(self) if stop is None else stop, depth=1))
@@ -80,8 +89,12 @@ class Table:
     def column(self, branch: str, start: int, stop: int, depth: int) -> ak.Array:
         """A branch that holds a number (`depth` 1) or a list of numbers (2) in each entry."""
         # Of two branches with one name, as Delphes writes, the first counts; uproot would take the last.
-        twins = self.source.values(filter_name=lambda name: name == branch)
-        values = (twins[0] if len(twins) > 1 else self.source[branch]).array(entry_start=start, entry_stop=stop)
+        twins = (
+            self.source.values(filter_name=lambda name: name == branch)
+            if self._is_ttree and self.branches.count(branch) > 1
+            else []
+        )
+        values = (twins[0] if twins else self.source[branch]).array(entry_start=start, entry_stop=stop)
         if depth == 1 and values.ndim == 2 and ak.all(ak.num(values) == 1):
             values = ak.flatten(values)
         if values.ndim != depth or values.fields:

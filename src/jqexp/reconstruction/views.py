@@ -18,6 +18,9 @@ from jqexp.core.streams import mix
 from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
 from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
 
+# Events with this many particles per unit of abs(eta) must fill the outermost strip to this share of the mean.
+_CROWDED, _STRIP, _DEPLETED = 500, 0.15, 0.15
+
 
 class Cone(Model):
     """All particles within the jet radius of each jet of the view `around`, after a `turn` in degrees of phi."""
@@ -155,11 +158,13 @@ class JetFinder:
 
 def _check_coverage(events: Particles, max_eta: float, view: str) -> None:
     """Refuse dense events that stop short of `max_eta`: empty cells would pull the median density down."""
-    strip = 0.15
-    crowded = events.counts > 500 * max_eta
-    if crowded.any() and (edge := np.abs(events.eta).max()) < max_eta - strip:
+    if events.counts.max(initial=0) <= _CROWDED * max_eta:
+        return
+    inside = np.abs(events.eta)[np.abs(events.eta) < max_eta]
+    if np.count_nonzero(inside > max_eta - _STRIP) < _DEPLETED * len(inside) * _STRIP / max_eta:
+        edge = np.quantile(inside, 0.9) / 0.9
         raise InputError(
-            f"views.{view}: the particles end at abs(eta) = {edge:.2f}, but the subtraction expects "
+            f"views.{view}: the particles end near abs(eta) = {edge:.1f}, but the subtraction expects "
             f"background up to {max_eta:g}; set jets.max_eta to the acceptance minus the radius, "
             "or set the subtractor's max_eta"
         )

@@ -34,7 +34,7 @@ def source_digest(module: str, whole_package: bool = True) -> str:
 def recipe(value: Any) -> Any:
     """`value` with each model replaced by its parameters and its code's hash, for use in a cache key."""
     if isinstance(value, Model):
-        return [type(value).__qualname__, source_digest(type(value).__module__), recipe(dict(value))]
+        return [type(value).__qualname__, source_digest(type(value).__module__), recipe(list(value))]
     if isinstance(value, dict):
         return [[key, recipe(item)] for key, item in value.items()]
     if isinstance(value, list | tuple):
