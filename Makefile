@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/jqexp demo --out demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -134,7 +134,7 @@ def test_a_damaged_training_is_noticed_and_the_cache_can_be_pruned(local, tmp_pa
     (tmp_path / "cache/jets/notes.txt").write_text("mine")
     assert (
         "Removed 0 files" in command("cache", "prune", tmp_path).stdout
-        and "MB" in command("cache", "show", tmp_path).stdout
+        and "kB" in command("cache", "show", tmp_path).stdout
     )
     command("cache", "prune", tmp_path, "--older-than", "0")
     assert [path.name for path in (tmp_path / "cache").rglob("*") if path.is_file()] == ["notes.txt"]

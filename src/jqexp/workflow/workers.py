@@ -97,7 +97,7 @@ class Workers:
         # Wrapped, since Dask would rebuild the dataclasses among a task's arguments.
         futures = {self.client.submit(partial(job.function, *job.arguments), pure=False): job for job in jobs}
         try:
-            for future in distributed.as_completed(futures):
+            for future in distributed.as_completed(futures, loop=self.client.loop):
                 try:
                     future.result()
                 except distributed.KilledWorker:
