@@ -6,6 +6,7 @@ PHI, F, BATCH = [100, 100, 256], [100, 100, 100], 500
 
 
 def main():
+    # EnergyFlow starts TensorFlow first, with its default settings, which suit its fixed shapes.
     import awkward as ak
     import numpy as np
     from energyflow.archs import PFN as EnergyFlowPFN

@@ -53,7 +53,7 @@ class Factor(Model):
 
     def latex(self, x: str) -> str:
         hinge = f"({x} - {latex_number(self.knot)})_+".replace("- -", "+ ")
-        return {"x": x, "sqrt": rf"\sqrt{{{x}}}", "log": rf"\ln({x})", "hinge": hinge}[self.function]
+        return {"x": x, "sqrt": f"({x})^{{1/2}}", "log": rf"\ln({x})", "hinge": hinge}[self.function]
 
 
 class Term(Model):

@@ -81,6 +81,7 @@ def _strengths(result: DiscoveryResult, canvas: Canvas) -> Figure:
         for index, each in enumerate(result.strengths)
     ]
     axes.set(xscale="log", xlim=(0.7, 1.5 * len(result.inputs)), xlabel="Inputs used", ylabel="Held-out accuracy")
+    axes.set_ylim(min(0.45, axes.get_ylim()[0]), 1.03)
     legend(axes, entries, loc="upper left", bbox_to_anchor=(1, 1), title="Regulariser strength", title_fontsize=14)
     canvas.caption(axes, f"{result.jets_per_experiment} jets per experiment")
     return figure

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
+from threadpoolctl import threadpool_limits
 
 from jqexp.config.document import to_yaml
 from jqexp.config.load import Overrides, load
@@ -54,7 +55,8 @@ def run(
     folder = OutputFolder(Path(out).resolve())
     plan = planned(config, Path(cache or folder.path / "cache"), overrides, chunk_size)
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
-    with started(workers, scheduler) as pool, folder.staging() as staged:
+    # The matrices here are small: more threads would only spin against the workers.
+    with threadpool_limits(1), started(workers, scheduler) as pool, folder.staging() as staged:
         results = _compute(plan, pool, staged)
         write_results(results, staged)
         origin = {key: value for key, value in results.provenance.items() if key != "config"}

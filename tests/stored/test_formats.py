@@ -1,0 +1,50 @@
+"""Files that a release wrote. They are never written again: every later release must still open them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import uproot
+from typer.testing import CliRunner
+
+import jqexp
+from jqexp.cli import app
+from jqexp.core.jets import Jets
+from jqexp.core.particles import Particles
+from jqexp.learning.compute import Here, apply_model
+from jqexp.learning.saved import TrainedModel
+
+RELEASES = sorted(Path(__file__).parent.glob("format_*"))
+each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+
+
+def within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
+
+
+@each_release
+def test_results_open_whole_and_can_be_drawn(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    assert within(
+        json.loads((folder / "results.json").read_text()), jqexp.load_results(tmp_path).model_dump(mode="json")
+    )
+    assert CliRunner().invoke(app, ["report", str(tmp_path)]).exit_code == 0
+
+
+@each_release
+def test_models_give_the_scores_that_were_exported(folder):
+    stored = uproot.open(folder / "jets.root")["jets"].arrays()
+    constituents = {
+        name: np.concatenate(stored[f"constituent_{name}"].to_list()) for name in ("pt", "eta", "phi", "mass")
+    }
+    columns = {name: stored[name].to_numpy() for name in stored.fields if name in Jets.__dataclass_fields__}
+    jets = Jets(Particles.of(stored.nconstituent.to_numpy(), **constituents), **columns)
+    curves = jqexp.load_results(folder).studies["roc"].curves
+    for curve, branch in zip(curves, [name for name in stored.fields if name.startswith("score_")], strict=True):
+        np.testing.assert_allclose(
+            apply_model(Here(), TrainedModel.load(folder / curve.model), jets), stored[branch], atol=1e-4
+        )
