@@ -4,6 +4,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -31,7 +32,8 @@ class TrainedModel:
             "seed": self.seed,
         }
         arrays = {f"{fold}/{name}": array for fold, each in enumerate(self.folds) for name, array in each.items()}
-        np.savez_compressed(path, allow_pickle=False, header=json.dumps(header), **arrays)
+        entries: dict[str, Any] = arrays | {"header": np.array(json.dumps(header))}
+        np.savez_compressed(path, **entries)
 
     @classmethod
     def load(cls, path: Path) -> "TrainedModel":

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.integrate import trapezoid
 
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import InputError
@@ -31,7 +32,7 @@ class Ranking:
 
 def area(fpr: Floats, tpr: Floats) -> float:
     """The area under straight lines between the points, which counts ties half."""
-    return float(np.trapezoid(tpr, fpr))
+    return float(trapezoid(tpr, fpr))
 
 
 def on_grid(fpr: Floats, tpr: Floats) -> Floats:

@@ -66,8 +66,8 @@ class ClosureSums:
         deviations = self.deviations(shares)
         method = Summaries({"": self.unfolded}).measure(lambda sums: shares(sums[""])).syst
         statistical, replicas = covariance(deviations), len(deviations) - 1
-        ndf = max(min(int(np.linalg.matrix_rank(statistical, rtol=1e-9)), replicas - 1), 1)
-        inverse = np.linalg.pinv(statistical + np.diag(np.square(method)), rtol=1e-9, hermitian=True)
+        ndf = max(min(int(np.linalg.matrix_rank(statistical, 1e-9 * statistical.max())), replicas - 1), 1)
+        inverse = np.linalg.pinv(statistical + np.diag(np.square(method)), 1e-9, hermitian=True)
         chi2, misplaced = float(deviations[0] @ inverse @ deviations[0]), np.abs(deviations[0]).sum() / 2
         p_value = float(stats.f.sf(chi2 * (replicas - ndf) / (ndf * (replicas - 1)), ndf, replicas - ndf))
         return Verdict(
