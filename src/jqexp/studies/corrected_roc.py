@@ -169,6 +169,6 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
         def function(scored: Jets) -> Floats:
             given = context.share(inputs_for(context, classifier, scored))
             scores = context.map(score_all, [(classifier, model, given) for model in models], "scoring truth jets")
-            return np.where(unfolding_half(scored.group), *scores[::-1])
+            return np.where(unfolding_half(scored.group), scores[1], scores[0])
 
         return function
