@@ -76,9 +76,10 @@ SAFE = [NSubjettiness(m=6), EFPs(degree=5), shapes.Angularity(alpha=2), shapes.L
 def safe_values(particles):
     jets = Jets.of(particles)
     # An untagged jet is the limit of a vanishing angle and mass.
-    return np.hstack(
-        [np.maximum(table(SAFE, jets), 0), EnergyCorrelator().histograms(jets, np.array([0.01, 0.1, 0.5]))]
-    )
+    values = np.maximum(table(SAFE, jets), 0)
+    # The mass is compared squared: near zero, its root turns a rounding error of 1e-12 into 1e-6.
+    values[:, -1] **= 2
+    return np.hstack([values, EnergyCorrelator().histograms(jets, np.array([0.01, 0.1, 0.5]))])
 
 
 @given(st.integers(0, 10_000), st.floats(0.01, 0.99))
