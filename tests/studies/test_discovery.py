@@ -87,7 +87,7 @@ def context(**widths):
 def test_formulas_rival_the_network_and_stand_alone():
     given = context(a=0.065, b=0.08)
     inputs = [{"type": "efp", "degree": 3, "beta": 1, "connected": True}]
-    result = Discovery(**QUICK, classes=["a", "b"], inputs=inputs, jets_per_experiment=100, strengths=[1e-4, 0.1]).run(
+    result = Discovery(**QUICK, classes=["a", "b"], inputs=inputs, jets_per_experiment=100, strengths=[1e-4, 1.0]).run(
         given
     )
     assert result.accuracy.value > 0.9 and result.formula_accuracy.value > 0.9
