@@ -30,7 +30,9 @@ def listening(port):
 def running(*command, **options):
     """A process in a group of its own, all of which is gone afterwards."""
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
-    process = subprocess.Popen([str(word) for word in command], start_new_session=True, **options)
+    # Tests started in the background ignore Ctrl-C, and their children would inherit that.
+    words = ["env", "--default-signal=INT", *map(str, command)]
+    process = subprocess.Popen(words, start_new_session=True, **options)
     try:
         yield process
     finally:
