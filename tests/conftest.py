@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import XRootD.client  # noqa: F401  It must load before TensorFlow, which some tests import themselves.
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
