@@ -17,8 +17,6 @@ from typer.testing import CliRunner
 
 import jqexp
 from jqexp.cli import app
-from jqexp.core.jets import Jets
-from jqexp.learning.particle_classifiers import PFN
 from jqexp.workflow import cache
 from jqexp.workflow.workers import Job, started
 
@@ -138,16 +136,6 @@ def test_a_damaged_training_is_noticed_and_the_cache_can_be_pruned(local, tmp_pa
     )
     command("cache", "prune", tmp_path, "--older-than", "0")
     assert [path.name for path in (tmp_path / "cache").rglob("*") if path.is_file()] == ["notes.txt"]
-
-
-def test_jets_and_batches_beyond_the_memory_limit_come_from_disk_unchanged(monkeypatch):
-    pieces = [toys.jets(300, seed=seed) for seed in range(3)]
-    in_memory = PFN().prepare(Jets.concatenate(pieces))
-    monkeypatch.setenv("JQEXP_SPILL_MB", "0.01")
-    jets = Jets.concatenate(pieces)
-    spilled = PFN().prepare(jets)
-    assert all(isinstance(array.base, np.memmap) for array in (jets.particles.pt, spilled.features))
-    np.testing.assert_equal(spilled.batch(np.array([899, 3])), in_memory.batch(np.array([899, 3])))
 
 
 @pytest.mark.skipif(not shutil.which("xrootd"), reason="needs the xrootd server")

@@ -7,9 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from jqexp.core.arrays import Array
+from jqexp.core.arrays import Array, Ints
 
 _DEFAULT_MEGABYTES = 200
+_BLOCK_VALUES = 2_000_000
+
+
+def spill_bytes() -> int:
+    """The size above which an array stays on disk. Its map must not be private: the system would reserve memory."""
+    return max(int(float(os.environ.get("JQEXP_SPILL_MB", _DEFAULT_MEGABYTES)) * 1e6), 1)
+
+
+def blocks(rows: Ints, width: int) -> list[Ints]:
+    """These rows of a table with this many columns, in blocks of a few megabytes."""
+    return np.array_split(rows, len(rows) * width // _BLOCK_VALUES + 1)
 
 
 def joined(pieces: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
@@ -17,7 +28,7 @@ def joined(pieces: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
 
     An array above `JQEXP_SPILL_MB` megabytes goes to a temporary file and is mapped from there.
     """
-    limit = max(int(float(os.environ.get("JQEXP_SPILL_MB", _DEFAULT_MEGABYTES)) * 1e6), 1)
+    limit = spill_bytes()
     files: dict[str, Any] = {}
     types: dict[str, np.dtype[Any]] = {}
     for piece in pieces:
@@ -32,7 +43,7 @@ def joined(pieces: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
             size = file.tell()
             file.seek(0)
             arrays[name] = (
-                np.memmap(file, types[name], "c") if size > limit else np.frombuffer(file.read(), types[name])
+                np.memmap(file, types[name], "r+") if size > limit else np.frombuffer(file.read(), types[name])
             )
     return {
         name: np.asarray(values) if isinstance(values, np.memmap) else values.copy() for name, values in arrays.items()

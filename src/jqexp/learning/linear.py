@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from jqexp.core.arrays import Floats, Ints
+from jqexp.core.spill import blocks
 from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.learning.sparse import Moments
 from jqexp.observables.base import Observable
@@ -29,15 +30,16 @@ class EfpLinear(Measure, Classifier):
         return [self.basis(self.degree)]
 
     def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
-        rows, checked = lesson.training, lesson.validation
-        moments = Moments.of(inputs[rows], 4.0 * lesson.labels[rows], lesson.weights[rows])
+        checked = lesson.validation
+        moments = Moments.of(inputs, 4.0 * lesson.labels, lesson.weights, lesson.training)
         variances, directions = np.linalg.eigh(moments.gram)
         ridges = _RIDGES[-1:] if self.preset else _RIDGES
         standard = directions @ ((directions.T @ moments.projection)[:, None] / (np.abs(variances)[:, None] + ridges))
         candidates = standard * moments.inverse_spread[:, None]
-        scores = inputs[checked] @ candidates
+        scores = np.concatenate([inputs[block] @ candidates for block in blocks(checked, inputs.shape[1])])
         aucs = [Ranking(column, lesson.labels[checked]).auc(lesson.weights[checked]) for column in scores.T]
         return {"centre": moments.centre, "coefficients": candidates[:, np.argmax(aucs)]}
 
     def score(self, parameters: Parameters, inputs: Floats, rows: Ints) -> Floats:
-        return (inputs[rows] - parameters["centre"]) @ parameters["coefficients"]
+        centre, coefficients = parameters["centre"], parameters["coefficients"]
+        return np.concatenate([(inputs[block] - centre) @ coefficients for block in blocks(rows, inputs.shape[1])])

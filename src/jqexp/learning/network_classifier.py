@@ -67,10 +67,16 @@ class NetworkClassifier(Schedule, FeatureLearner):
         return self._tuned(prepared, lesson) if self.tune else self._train(prepared, lesson, lambda loss: None)
 
     def features(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
+        return self._outputs(parameters, inputs, rows, None)
+
+    def score(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
+        return self._outputs(parameters, inputs, rows, 1)[:, 0].astype(np.float64)
+
+    def _outputs(self, parameters: Parameters, inputs: Any, rows: Ints, columns: int | None) -> Floats:
         chosen = self._changed(json.loads(str(parameters.get("tuned", "{}"))))
         network = chosen.network(self.prepare(inputs, rows))
         network.load(parameters)
-        return network.outputs(np.arange(len(rows)))
+        return network.outputs(np.arange(len(rows)), columns)
 
     def _changed(self, settings: dict[str, Any]) -> Self:
         return self.model_copy(update=settings)

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
 from jqexp.core.arrays import Floats, Ints
+from jqexp.core.spill import blocks
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,21 @@ class Moments:
     target_variance: float
 
     @classmethod
-    def of(cls, inputs: Floats, target: Floats, weights: Floats) -> "Moments":
-        share = weights / weights.sum()
-        centre, mean = share @ inputs, float(share @ target)
-        centred = inputs - centre
-        weighted = centred.T * share
-        covariance = weighted @ centred
+    def of(cls, inputs: Floats, target: Floats, weights: Floats, rows: Ints | None = None) -> "Moments":
+        """Of all rows or of these, block by block, so that the inputs can stay on disk."""
+        rows, width = np.arange(len(inputs)) if rows is None else rows, inputs.shape[1]
+        share = weights / weights[rows].sum()
+        centre = np.sum([share[block] @ inputs[block] for block in blocks(rows, width)], axis=0)
+        mean, covariance, projection = float(share[rows] @ target[rows]), np.zeros((width, width)), np.zeros(width)
+        for block in blocks(rows, width):
+            centred = inputs[block] - centre
+            weighted = centred.T * share[block]
+            covariance += weighted @ centred
+            projection += weighted @ (target[block] - mean)
         spread = np.sqrt(np.maximum(np.diag(covariance), 0))
         inverse = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-9 * np.abs(centre))
-        gram, projection = covariance * np.outer(inverse, inverse), weighted @ (target - mean) * inverse
-        return cls(centre, inverse, gram, projection, mean, float(share @ (target - mean) ** 2))
+        variance = float(share[rows] @ (target[rows] - mean) ** 2)
+        return cls(centre, inverse, covariance * np.outer(inverse, inverse), projection * inverse, mean, variance)
 
     def refit(self, terms: Ints) -> SparseFit:
         """Least squares on these inputs alone, free of the path's shrinkage."""

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.plugins import OneOrMore
+from jqexp.core.spill import blocks, joined
 from jqexp.learning.base import Widths
 from jqexp.learning.network_classifier import NetworkClassifier
 from jqexp.observables.base import AnyObservable, Observable, conditioned
@@ -43,8 +44,10 @@ class TableNetwork(NetworkClassifier):
     sparsity: NonNegativeFloat = 1e-3
 
     def prepare(self, inputs: Floats, rows: Ints | None = None) -> Floats:
-        table = inputs if rows is None else inputs[rows]
-        return (conditioned(self.inputs(), table) if self.conditioned and self.inputs() else table).astype(np.float32)
+        tables = (inputs[block] for block in blocks(np.arange(len(inputs)) if rows is None else rows, inputs.shape[1]))
+        if self.conditioned and self.inputs():
+            tables = (conditioned(self.inputs(), table) for table in tables)
+        return joined({"table": table.astype(np.float32)} for table in tables)["table"]
 
     def network(self, prepared: Floats, seed: int = 0) -> "Network":
         from jqexp.learning.networks.dense import DenseNetwork

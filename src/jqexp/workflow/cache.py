@@ -12,6 +12,7 @@ from typing import Any
 import joblib
 
 from jqexp.core.errors import InputError
+from jqexp.core.spill import spill_bytes
 from jqexp.workflow.provenance import recipe, source_digest, versions
 
 KINDS = ("jets", "pools", "inputs", "results", "bad")
@@ -88,7 +89,7 @@ class Stored:
 
     def load(self) -> Any:
         with reading(self.path):
-            return joblib.load(self.path, mmap_mode="c")
+            return joblib.load(self.path, mmap_mode="r" if self.path.stat().st_size > spill_bytes() else "c")
 
     def compute(self, function: Callable[..., Any], *arguments: Any) -> None:
         self.save(function(*(each.load() if isinstance(each, Stored) else each for each in arguments)))

@@ -35,10 +35,11 @@ class Network:
     def load(self, parameters: Parameters) -> None:
         self.model.set_weights([parameters[f"weights_{index}"] for index in range(len(self.model.weights))])
 
-    def outputs(self, rows: Ints) -> Floats:
-        """Each row's log-odds in column 0, then its last hidden layer."""
+    def outputs(self, rows: Ints, columns: int | None = None) -> Floats:
+        """Each row's log-odds in column 0, then its last hidden layer; or only the first `columns`."""
         pieces = np.array_split(rows, len(rows) // _SCORED_AT_ONCE + 1)
-        return np.concatenate([self._forward(tuple(map(tf.constant, self._batches(p)))).numpy() for p in pieces])
+        found = (self._forward(tuple(map(tf.constant, self._batches(piece)))).numpy() for piece in pieces)
+        return np.concatenate([each[:, :columns].copy() for each in found])
 
     def fit(self, lesson: Lesson, schedule: Schedule, report: Callable[[float], None]) -> Parameters:
         """The parameters with the least validation loss. `report` is given that loss after each epoch.
@@ -89,5 +90,5 @@ class Network:
 
     def _validation_loss(self, lesson: Lesson) -> float:
         rows = lesson.validation
-        odds = self.outputs(rows)[:, 0]
+        odds = self.outputs(rows, 1)[:, 0]
         return float(np.mean(lesson.weights[rows] * (np.logaddexp(0, odds) - lesson.labels[rows] * odds)))
