@@ -36,13 +36,15 @@ defaults:
 
 studies:
   girth: {type: spectrum, observable: girth, bins: [0, 0.02, 0.04, 0.06, 0.09, 0.13, 0.3]}
-  ptd: {type: spectrum, observable: ptd, bins: [0.1, 0.3, 0.36, 0.43, 0.52, 0.65, 1.01]}
-  girth_bayes: {like: girth, correct: {type: bayes, to: truth, response: mc, closure_samples: [cool]}}
-  ptd_bayes: {like: girth_bayes, observable: ptd, bins: [0.1, 0.3, 0.36, 0.43, 0.52, 0.65, 1.01]}
+  tau2: {type: spectrum, observable: {type: tau, n: 2}, bins: [0, 0.025, 0.04, 0.053, 0.066, 0.087, 0.2]}
+  leading: {type: spectrum, observable: leading_particle, bins: [0, 0.13, 0.18, 0.22, 0.29, 0.42, 1.01]}
+  girth_bayes: {like: girth, correct: &bayes {type: bayes, to: truth, response: mc, closure_samples: [cool]}}
+  tau2_bayes: {like: tau2, correct: *bayes}
+  leading_bayes: {like: leading, correct: *bayes}
   girth_particles:
     like: girth
     classes: [aa]
-    correct: {type: omnifold, to: truth, response: mc, inputs: particles, ensemble: 1, closure: false}
+    correct: {type: omnifold, to: truth, response: mc, closure_samples: [cool], inputs: particles, ensemble: 2}
   unfolded: {type: roc, classifiers: [pfn, girth]}
   halves:
     type: roc
@@ -52,7 +54,8 @@ studies:
     expect: 0.5
   # What a real measurement cannot know, to compare with.
   true_girth: {like: girth, views: [truth], correct: null}
-  true_ptd: {like: ptd, views: [truth], correct: null}
+  true_tau2: {like: tau2, views: [truth], correct: null}
+  true_leading: {like: leading, views: [truth], correct: null}
   true_roc: {like: unfolded, views: [truth], correct: null}
 
 systematics:

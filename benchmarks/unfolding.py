@@ -17,9 +17,9 @@ def main():
 
     import jqexp.learning.networks  # noqa: F401
     from jqexp.corrections import omnifold
-    from jqexp.corrections.features import Level, Levels
+    from jqexp.corrections.inputs import Level, Levels
     from jqexp.corrections.package_engine import package_iterations
-    from jqexp.corrections.reweighting import Weights
+    from jqexp.corrections.rows import Weights
 
     toy = gaussian_toy(1, ROWS)
     present = toy["pass_truth"]

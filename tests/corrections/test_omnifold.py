@@ -6,9 +6,9 @@ from support.gaussian_toy import SHIFT, gaussian_toy
 from jqexp import InputError
 from jqexp.core.jets import Jets
 from jqexp.corrections import omnifold
-from jqexp.corrections.features import Level, Levels
+from jqexp.corrections.inputs import Level, Levels
 from jqexp.corrections.package_engine import package_iterations
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.rows import Weights
 from jqexp.observables.shapes import Girth
 
 

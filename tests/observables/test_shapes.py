@@ -8,6 +8,7 @@ from support import toys
 
 from jqexp.core.arrays import wrap
 from jqexp.core.jets import Jets
+from jqexp.observables.hard_core import HardCore
 from jqexp.observables.shapes import Girth, Mass, Multiplicity, Ptd, Thrust
 
 SHAPES = [Girth(), Thrust(), Multiplicity(), Mass(), Ptd()]
@@ -30,3 +31,10 @@ def test_invariance_under_rotations_and_longitudinal_boosts(turn, boost):
 
 def test_an_empty_cone_gives_zero():
     assert [shape(Jets.of(toys.rows([]))).tolist() for shape in SHAPES] == [[0]] * 5
+
+
+def test_the_hard_core_ignores_soft_particles_and_the_axis_that_they_move():
+    hard = [(60, 0.0, 1.0), (60, 0.0, 1.04)]
+    bare, dressed, empty = HardCore()(Jets.of(toys.rows(hard, [*hard, *[(2.9, 0.3, 1.2)] * 9], [(2, 0, 0)])))
+    np.testing.assert_allclose(dressed, bare)
+    assert bare[0] == pytest.approx(0.02, rel=1e-3) and not empty.any()

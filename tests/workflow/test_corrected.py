@@ -48,6 +48,26 @@ def test_unfolded_spectra_close_within_their_errors(done, method):
     assert result.passed and len(result.tests) == 5
 
 
+@pytest.mark.parametrize("method", ["omnifold", "bayes"])
+def test_errors_cover_without_any_closure_test(done, method):
+    correct = STUDIES[method]["correct"] | {"closure": False}
+    result = rerun(done, {"s": STUDIES["true"] | {"views": ["reco"], "correct": correct}}).studies["s"]
+    for name, found in result.classes.items():
+        deviations = np.subtract(found.values, done[1].studies["true"].classes[name].values)
+        assert np.all(np.abs(deviations) < 3 * np.hypot(found.stat, found.syst))
+    # The pp sample is the response's twin, so only in AA is there something to resolve.
+    aa, pp = (np.dot(each.sources["unresolved"], np.diff(BINS)) for each in result.classes.values())
+    assert aa > 2 * pp
+
+
+def test_without_the_warm_start_one_iteration_stays_nearer_the_simulation(done):
+    study = STUDIES["true"] | {"views": ["reco"], "classes": ["aa"], "correct": UNFOLD | {"iterations": 1}}
+    study["correct"] |= {"closure": False, "ensemble": 1, "replicas": 4}
+    results = rerun(done, {"warm": study, "cold": {"like": "warm", "correct.warm_start": False}}).studies
+    warm, cold = (misplaced(each.classes["aa"], done[1].studies["true"].classes["aa"]) for each in results.values())
+    assert warm < cold
+
+
 @pytest.mark.parametrize("study", ["roc", "bayes_roc"])
 def test_the_corrected_auc_moves_to_the_truth(done, study):
     curve, truth = done[1].studies[study].curves[0], done[1].studies["true_roc"].curves[0].auc.value

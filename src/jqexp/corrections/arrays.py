@@ -12,11 +12,11 @@ from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.core.streams import key, mix
 from jqexp.corrections.ensemble import Task, solve
-from jqexp.corrections.features import Level, Levels
-from jqexp.corrections.omnifold_jets import DEFAULT_INPUTS, learner
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.inputs import Inputs, Level, Levels, jet_table
+from jqexp.corrections.omnifold_jets import learner
+from jqexp.corrections.rows import Weights
 from jqexp.learning.compute import Here
-from jqexp.observables.base import table
+from jqexp.observables.base import Observable
 from jqexp.statistics.bootstrap import SplitBootstrap
 
 
@@ -53,15 +53,16 @@ def omnifold(
         _per_row("pass_truth", pass_truth, len(reco), bool),
     )
     data_rows, rows = (mix(np.arange(len(each)), key(seed, name)) for name, each in (("data", data), ("mc", reco)))
-    levels = Levels(
-        _level("data", data, np.ones(len(data), bool), data_rows),
-        _level("reco", reco, given.pass_reco, rows),
-        _level("truth", truth, given.pass_truth, rows),
+    inputs = Inputs.standard()
+    each = (
+        _level("data", data, np.ones(len(data), bool), data_rows, inputs.detector),
+        _level("reco", reco, given.pass_reco, rows, inputs.detector),
+        _level("truth", truth, given.pass_truth, rows, inputs.truth),
     )
-    kinds = {isinstance(level.inputs, Jets) for level in (levels.data, levels.reco, levels.truth)}
-    if levels.data.table.shape[1] != levels.reco.table.shape[1] or len(kinds) > 1:
+    kinds = {isinstance(level.inputs, Jets) for level in each}
+    if each[0].table.shape[1] != each[1].table.shape[1] or len(kinds) > 1:
         raise InputError("data and reco must have the same columns, and particles must be given at every level or none")
-    task = Task(levels, given, SplitBootstrap(seed, replicas))
+    task = Task(Levels(*each, jets=all(kinds)), given, SplitBootstrap(seed, replicas))
     solution = solve([task], learner(classifier, *kinds), ensemble, iterations, Here(seed))[0]
     drawn = np.array([*task.bootstrap.of("simulation", given.prior, rows)])
     final = SplitBootstrap.joint(drawn * solution.factors)
@@ -75,14 +76,14 @@ def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Arr
     return values
 
 
-def _level(name: str, given: Any, present: Mask, groups: Ids) -> Level:
+def _level(name: str, given: Any, present: Mask, groups: Ids, shapes: list[Observable]) -> Level:
     if not present.any():
         raise InputError(f"{name} has no rows")
     # Absent rows repeat a present one, so that their placeholders reach nothing.
     rows = np.where(present, np.arange(len(present)), present.argmax())
     if isinstance(given, ak.Array) and given.fields:
         jets = Jets.of(Particles.from_awkward(given[rows]))
-        return Level(table(DEFAULT_INPUTS, jets), jets, groups)
+        return Level(jet_table(jets, shapes, Here()), jets, groups)
     values = np.asarray(given, np.float64).reshape(len(rows), -1)[rows]
     if not np.isfinite(values).all():
         raise InputError(f"{name} has a non-finite value in row {np.isfinite(values).all(axis=1).argmin()}")

@@ -2,14 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from jqexp.core.plugins import Plugin
 from jqexp.corrections.problem import Measurement, Problem, Unfolded
 from jqexp.learning.compute import Compute
 from jqexp.statistics.bootstrap import SplitBootstrap
+
+Purpose = Literal["result", "closure", "variation"]
 
 
 class Correction(Plugin):
@@ -28,6 +30,8 @@ class Correction(Plugin):
     closure_samples: list[str] | dict[str, list[str]] = []
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
     export: bool = False
+    # A closure test needs fewer of the errors than a result does, and a variation none.
+    _purpose: Purpose = PrivateAttr("result")
 
     @abstractmethod
     def unfold(
@@ -41,11 +45,16 @@ class Correction(Plugin):
 
     def for_closure(self) -> "Correction":
         """The same method, at the precision that a closure test needs."""
-        return self
+        return self._for("closure")
 
     def for_variation(self) -> "Correction":
         """The same central values, without the work that only their errors need."""
-        return self.model_copy(update={"closure": False, "export": False})
+        return self._for("variation", closure=False, export=False)
+
+    def _for(self, purpose: Purpose, **update: object) -> Self:
+        copy = self.model_copy(update=update)
+        copy._purpose = purpose
+        return copy
 
     def response_of(self, name: str) -> str:
         return self.response if isinstance(self.response, str) else self.response[name]

@@ -12,8 +12,9 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.corrections.base import Correction
 from jqexp.corrections.binned import Cells, Counts
 from jqexp.corrections.convergence import Convergence, Iteration, after, converge, varied_iterations
-from jqexp.corrections.problem import Measurement, Problem, Unfolded
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.look_alikes import look_alikes_of
+from jqexp.corrections.problem import UNRESOLVED, Measurement, Problem, Unfolded
+from jqexp.corrections.rows import Weights
 from jqexp.learning.compute import Compute
 from jqexp.statistics.bootstrap import SplitBootstrap
 
@@ -54,7 +55,9 @@ class Bayes(Correction):
     def unfold(
         self, problems: Sequence[Problem], measurement: Measurement, bootstrap: SplitBootstrap, context: Compute
     ) -> list[Unfolded]:
-        return [self._unfold(problem, measurement, bootstrap) for problem in problems]
+        none = [np.empty(0)] * len(problems)
+        alikes = look_alikes_of(problems, measurement.observables, context) if self._purpose == "result" else none
+        return [self._unfold(*each, measurement, bootstrap) for each in zip(problems, alikes, strict=True)]
 
     def central(self, problem: Problem, measurement: Measurement) -> Floats:
         """Each truth jet's factor."""
@@ -62,7 +65,9 @@ class Bayes(Correction):
         iterations = chosen_iterations(cells, problem.weights(), self.iterations).iterations
         return after(iterative_bayes(cells.count(problem.weights())), iterations)[0][cells.of_truth_jets]
 
-    def _unfold(self, problem: Problem, measurement: Measurement, bootstrap: SplitBootstrap) -> Unfolded:
+    def _unfold(
+        self, problem: Problem, look_alikes: Floats, measurement: Measurement, bootstrap: SplitBootstrap
+    ) -> Unfolded:
         cells, weights, simulation = (
             Cells.of(problem, measurement, self.subdivisions),
             problem.weights(),
@@ -77,6 +82,13 @@ class Bayes(Correction):
         def of_jets(varied: Weights) -> Floats:
             return solved(varied, iterations)[0][column] * simulation.of_truth(ratio(varied.prior, weights.prior))
 
+        def bias(truth: Floats) -> Floats:
+            seen = weights.pass_reco
+            folded = replace(cells, data=cells.detector[seen]).count(
+                replace(weights, data=(weights.prior * truth)[seen])
+            )
+            return ratio(simulation.of_truth(truth), after(iterative_bayes(folded), iterations)[0][column])
+
         varied = problem.variations()
         shape = 1 + (cells.truth % cells.width / (cells.width - 1) - 0.5) * np.array([[-1], [1]])
         varied["prior"] += [replace(weights, prior=weights.prior * np.where(weights.pass_truth, s, 1)) for s in shape]
@@ -85,4 +97,6 @@ class Bayes(Correction):
         finer = self.model_copy(update={"subdivisions": self.subdivisions + 1, "iterations": iterations})
         variations["binning"] = [finer.central(problem, measurement)]
         factors = np.array([solved(replica, iterations)[0] for replica in problem.replicas(bootstrap)])
+        if unresolved := [factors[0, column] * bias(truth) for truth in look_alikes]:
+            variations[UNRESOLVED] = unresolved
         return Unfolded(simulation.truth, column, factors, bootstrap, convergence, variations)

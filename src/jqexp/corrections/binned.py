@@ -7,7 +7,7 @@ import numpy as np
 from jqexp.core.arrays import Floats, Ints
 from jqexp.corrections.problem import Measurement, Problem
 from jqexp.corrections.response import Response
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.rows import Weights
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
-"""The features on which OmniFold iterates: hinges of the observables, and what classifiers learn from them."""
+"""The features on which OmniFold iterates: what classifiers learn, joined to the observables."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,33 +7,14 @@ import numpy as np
 from jqexp.core.arrays import Floats, Ids, Ints, Mask
 from jqexp.core.jets import Jets
 from jqexp.core.streams import key, slice_of
-from jqexp.corrections.reweighting import Features, Weights
+from jqexp.corrections.bases import features_of
+from jqexp.corrections.inputs import Level, Levels
+from jqexp.corrections.rows import Features, Weights
 from jqexp.learning.base import FeatureLearner, Lesson
 from jqexp.statistics.logistic import equal_classes
 
-_HINGED_COLUMNS = 20
-_KNOTS = (1 / 3, 2 / 3)
-# Bounds each feature, in standard deviations, so that an outlier cannot get an enormous weight.
-_BOUND = 5.0
+_LARGEST_LOG_ODDS = 5.0
 _VALIDATION_SLICES = 2
-
-
-@dataclass(frozen=True)
-class Level:
-    """Rows of one kind: a table of their observables, what the classifier reads, and their events."""
-
-    table: Floats
-    inputs: Floats | Jets
-    groups: Ids
-
-
-@dataclass(frozen=True)
-class Levels:
-    """The data, and each simulated row at both levels. A row that lacks a level may hold any finite values."""
-
-    data: Level
-    reco: Level
-    truth: Level
 
 
 def _rows(level: Level, rows: Ints) -> Any:
@@ -53,19 +33,6 @@ def _lesson(positive: Floats, negative: Floats, groups: Ids, seed: int) -> Lesso
     return Lesson(labels, weights, np.flatnonzero(~checked), np.flatnonzero(checked), key(seed) % 2**31)
 
 
-def _basis(reference: Mask, tables: list[Floats], learned: list[Floats]) -> list[Floats]:
-    """A constant, then standardised and bounded columns, hinges and learned features, as in the last table."""
-    knots = np.quantile(tables[-1][reference, :_HINGED_COLUMNS], _KNOTS, axis=0)
-    blocks = [
-        np.hstack([table, *(np.maximum(table[:, :_HINGED_COLUMNS] - knot, 0) for knot in knots), more])
-        for table, more in zip(tables, learned, strict=True)
-    ]
-    centre, spread = blocks[-1][reference].mean(axis=0), blocks[-1][reference].std(axis=0)
-    varies = spread > 1e-6 * np.abs(centre)
-    standard = (np.clip((block - centre)[:, varies] / spread[varies], -_BOUND, _BOUND) for block in blocks)
-    return [np.column_stack([np.ones(len(each)), each]).astype(np.float32) for each in standard]
-
-
 def learn_features(
     classifier: FeatureLearner, levels: Levels, weights: Weights, data: Mask, rows: Mask, seed: int
 ) -> Features:
@@ -82,8 +49,8 @@ def learn_features(
     outputs = classifier.features(step_1, inputs, np.arange(len(inputs)))
     of_data, of_reco, of_matched = np.split(outputs, [len(own_data), len(own_data) + len(own)])
     prior, twice = weights.prior[matched], np.tile(matched, 2)
-    pulled = prior * np.exp(np.minimum(of_matched[:, 0], _BOUND))
+    pulled = prior * np.exp(np.minimum(of_matched[:, 0], _LARGEST_LOG_ODDS))
     step_2 = classifier.fit(_rows(levels.truth, twice), _lesson(pulled, prior, levels.truth.groups[twice], seed))
     of_truth = classifier.features(step_2, levels.truth.inputs, own)
-    detector = _basis(weights.pass_reco[own], [levels.data.table[own_data], levels.reco.table[own]], [of_data, of_reco])
-    return Features(detector[0], detector[1], *_basis(weights.pass_truth[own], [levels.truth.table[own]], [of_truth]))
+    tables = levels.data.table[own_data], levels.reco.table[own], levels.truth.table[own]
+    return features_of(tables, weights.select(data, rows), levels.jets, [of_data, of_reco, of_truth])

@@ -7,32 +7,21 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
-from jqexp.core.arrays import Ids, Ints
-from jqexp.core.jets import Jets
-from jqexp.core.plugins import OneOrMore, make_plugin
+from jqexp.core.plugins import OneOrMore
 from jqexp.corrections.base import Correction
 from jqexp.corrections.ensemble import Task, solve
-from jqexp.corrections.features import Level, Levels
+from jqexp.corrections.inputs import Inputs
+from jqexp.corrections.look_alikes import look_alikes_of
 from jqexp.corrections.package_engine import DEFAULT_ITERATIONS, solve_with_package
 from jqexp.corrections.problem import Measurement, Problem, Unfolded
 from jqexp.learning.base import FeatureLearner
-from jqexp.learning.compute import Compute, tabulate
+from jqexp.learning.compute import Compute
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.learning.table_classifiers import TableNetwork
 from jqexp.learning.trees import TableTrees
-from jqexp.observables.base import AnyObservable, Basis, Observable, conditioned
-from jqexp.observables.shapes import JetPt
+from jqexp.observables.base import AnyObservable, Observable
 from jqexp.statistics.bootstrap import SplitBootstrap
 
-DEFAULT_INPUTS: list[Observable] = [
-    make_plugin(settings, "observable")
-    for settings in (
-        *("pt", "girth", "thrust", "multiplicity", "mass", "ptd", "leading_particle", "leading_subjet"),
-        *("zg", "theta_g", "groomed_mass", "n_sd"),
-        *({"type": "tau", "n": n} for n in (2, 3, 5)),
-        *({"type": "angularity", "alpha": alpha, "kappa": kappa} for alpha, kappa in ((0.5, 1), (1, 2), (2, 2))),
-    )
-]
 _BATCH = 512
 _CLOSURE_REPLICAS = 40
 _PACKAGE_REPLICAS = 10
@@ -43,21 +32,23 @@ def _particles_or_observables(given: Any, info: Any) -> Any:
     return given if given in ("particles", None) else _OBSERVABLES.validate_python(given, context=info.context)
 
 
-Inputs = Annotated[list[Observable] | Literal["particles"] | None, PlainValidator(_particles_or_observables)]
+Choice = Annotated[list[Observable] | Literal["particles"] | None, PlainValidator(_particles_or_observables)]
 
 
 class OmniFold(Correction):
     """Unbinned unfolding of the `inputs`: a list of observables and bases, or `particles`.
 
     By default they are eighteen standard observables and whatever the study measures. Jet pT is always one.
+    With `warm_start`, jqexp's engine iterates from a smooth fit to the data, and not from the bare simulation.
     """
 
     type: Literal["omnifold"] = "omnifold"
     unbinned: ClassVar[bool] = True
-    inputs: Inputs = None
+    inputs: Choice = None
     classifier: Literal["network", "trees"] = "network"
     engine: Literal["jqexp", "omnifold"] = "jqexp"
     iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
+    warm_start: bool = True
     ensemble: Annotated[int, Field(ge=1, le=100)] = 4
     replicas: Annotated[int, Field(ge=4, le=10_000, multiple_of=2)] | None = None
 
@@ -84,35 +75,38 @@ class OmniFold(Correction):
         return 2 * (self.ensemble * (iterations + 2) + self.replica_count() * iterations)
 
     def for_closure(self) -> Self:
-        return self.model_copy(update={"ensemble": 1, "replicas": min(self.replica_count(), _CLOSURE_REPLICAS)})
+        return self._for("closure", ensemble=1, replicas=min(self.replica_count(), _CLOSURE_REPLICAS))
 
     def for_variation(self) -> Correction:
         return super().for_variation().model_copy(update={"replicas": 4})
 
-    def observables(self, measured: Sequence[Observable]) -> list[Observable]:
-        if isinstance(self.inputs, list):
-            return [JetPt(), *(each for each in self.inputs if each != JetPt())]
-        # Only the first columns get hinges, so single observables go before bases.
-        added = [each for each in measured if each not in DEFAULT_INPUTS]
-        return sorted([*added, *DEFAULT_INPUTS], key=lambda each: isinstance(each, Basis))
+    def _tasks(
+        self, problems: Sequence[Problem], measured: list[Observable], bootstrap: SplitBootstrap, context: Compute
+    ) -> list[Task]:
+        given = self.inputs if isinstance(self.inputs, list) else None
+        inputs = Inputs.standard(measured) if given is None else Inputs.exactly(given)
+        tasks = [
+            Task(inputs.levels(problem, context, self.inputs == "particles"), problem.weights(), bootstrap)
+            for problem in problems
+        ]
+        if self._purpose == "variation" or self.engine == "omnifold":
+            return tasks
+        tasks = [replace(task, variations=each.variations()) for task, each in zip(tasks, problems, strict=True)]
+        if self._purpose == "closure":
+            return tasks
+        alikes = look_alikes_of(problems, measured if given is None else given, context)
+        return [replace(task, look_alikes=each) for task, each in zip(tasks, alikes, strict=True)]
 
     def unfold(
         self, problems: Sequence[Problem], measurement: Measurement, bootstrap: SplitBootstrap, context: Compute
     ) -> list[Unfolded]:
-        observables, bootstrap = (
-            self.observables(measurement.observables),
-            replace(bootstrap, replicas=self.replica_count()),
-        )
-        tasks = [
-            Task(self._levels(problem, observables, context), problem.weights(), bootstrap, problem.variations())
-            for problem in problems
-        ]
+        bootstrap = replace(bootstrap, replicas=self.replica_count())
+        tasks = self._tasks(problems, measurement.observables, bootstrap, context)
         if self.engine == "omnifold":
             solutions = solve_with_package(tasks, self.ensemble, self.iterations, context)
         else:
-            solutions = solve(
-                tasks, learner(self.classifier, self.inputs == "particles"), self.ensemble, self.iterations, context
-            )
+            classifier = learner(self.classifier, self.inputs == "particles")
+            solutions = solve(tasks, classifier, self.ensemble, self.iterations, context, self.warm_start)
         return [
             Unfolded(
                 simulation.truth,
@@ -125,19 +119,6 @@ class OmniFold(Correction):
             )
             for simulation, solution in zip((problem.simulation for problem in problems), solutions, strict=True)
         ]
-
-    def _levels(self, problem: Problem, observables: list[Observable], context: Compute) -> Levels:
-        def level(jets: Jets, index: Ints, groups: Ids) -> Level:
-            rows = np.maximum(index, 0)
-            table = conditioned(observables, tabulate(context, observables, jets)).astype(np.float32)[rows]
-            return Level(table, jets.take(rows) if self.inputs == "particles" else table, groups)
-
-        data, simulation = problem.data, problem.simulation
-        return Levels(
-            level(data, np.arange(len(data)), data.group),
-            level(simulation.detector, simulation.seen, simulation.groups),
-            level(simulation.truth, simulation.true, simulation.groups),
-        )
 
 
 def learner(classifier: str, particles: bool) -> FeatureLearner:

@@ -14,8 +14,8 @@ from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
 from jqexp.core.streams import key
 from jqexp.corrections.ensemble import Solution, Task
-from jqexp.corrections.features import Levels
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.inputs import Levels
+from jqexp.corrections.rows import Weights
 from jqexp.learning.compute import Compute
 
 DEFAULT_ITERATIONS = 5

@@ -9,7 +9,7 @@ from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask
 from jqexp.core.jets import Jets
 from jqexp.corrections.convergence import Convergence
 from jqexp.corrections.response import Binning
-from jqexp.corrections.reweighting import Weights
+from jqexp.corrections.rows import Weights
 from jqexp.observables.base import Observable
 from jqexp.reconstruction.matching import match
 from jqexp.statistics.bootstrap import SplitBootstrap
@@ -18,6 +18,8 @@ MATCH_DISTANCE = 0.6
 """In units of the jet radius."""
 _PRIOR_POWER = 0.5
 _NARROWING = 1.15
+UNRESOLVED = "unresolved"
+"""The variation whose values are random draws: the result, moved by the bias on each look-alike truth."""
 
 
 @dataclass(frozen=True)

@@ -6,49 +6,22 @@ has no such shrinkage, and costs milliseconds.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
-from jqexp.core.arrays import Floats, Ids, Mask
+from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
 from jqexp.corrections.convergence import Iteration
-from jqexp.statistics.bootstrap import SplitBootstrap
+from jqexp.corrections.rows import RIDGE, Features, Weights, gram, regularised, sums, times
+from jqexp.corrections.warm_start import warm_start
 
-# In effective events. It only keeps directions without data from moving.
-_RIDGE = 3.0
-# A step whose log-ratios have a smaller spread is linear, and can reuse the last Hessian.
-_LINEAR = 0.05
+# Spreads of log-ratios: a step below the first is linear, and steps that add up to less than the second can share
+# a Hessian. Neither changes where the iteration ends.
+_LINEAR, _DRIFT = 0.25, 0.5
 _NEWTON_STEPS = 8
-
-
-@dataclass(frozen=True)
-class Features:
-    """Bounded features with a constant column: of the data, and of each simulated row at both levels."""
-
-    data: Floats
-    reco: Floats
-    truth: Floats
-
-
-@dataclass(frozen=True)
-class Weights:
-    """The data's weights, the simulated rows' prior, and the levels at which each row exists."""
-
-    data: Floats
-    prior: Floats
-    pass_reco: Mask
-    pass_truth: Mask
-
-    def select(self, data: Mask, rows: Mask) -> "Weights":
-        return Weights(self.data[data], self.prior[rows], self.pass_reco[rows], self.pass_truth[rows])
-
-    def replicas(self, bootstrap: SplitBootstrap, data_groups: Ids, groups: Ids) -> Iterator["Weights"]:
-        draws = bootstrap.of("data", self.data, data_groups), bootstrap.of("simulation", self.prior, groups)
-        return (replace(self, data=data, prior=prior) for data, prior in zip(*draws, strict=True))
 
 
 class _RatioFit:
@@ -57,41 +30,28 @@ class _RatioFit:
     def __init__(self, target: Floats, source: Floats) -> None:
         self._target, self._source = target, source
         self._hessian: tuple[Floats, bool] | None = None
-        self._uses = 0
+        self._drift = 0.0
 
     def __call__(self, target: Floats, source: Floats, difference: Floats) -> Floats:
         """The coefficients of the log-ratio. `difference` is that of the two weighted sums of features."""
-        self._uses += 1
-        if self._hessian is not None and self._uses.bit_count() > 1:
+        if self._hessian is not None:
             step = cho_solve(self._hessian, difference / 2)
-            if 2 * step @ difference < _LINEAR**2 * 2 * source.sum():
+            spread = np.sqrt(abs(step @ difference) / np.abs(source).sum())
+            self._drift += spread
+            if spread < _LINEAR and self._drift < _DRIFT:
                 return step
-        coefficients = np.zeros(len(difference))
-        ridge = _RIDGE * np.abs(source).mean() / 4 * np.eye(len(difference))
+        coefficients, self._drift = np.zeros(len(difference)), 0.0
+        ridge = RIDGE * np.abs(source).mean() / 4
         for _ in range(_NEWTON_STEPS):
-            p, q = (expit(_times(rows, coefficients)) for rows in (self._target, self._source))
-            gradient = _sums(self._target, target * (1 - p)) - _sums(self._source, source * q) - ridge @ coefficients
-            curvature = _gram(self._target, target * p * (1 - p)) + _gram(self._source, source * q * (1 - q))
-            self._hessian = cho_factor(curvature + ridge + 1e-6 * np.diag(np.diag(curvature)))
+            p, q = (expit(times(rows, coefficients)) for rows in (self._target, self._source))
+            gradient = sums(self._target, target * (1 - p)) - sums(self._source, source * q) - ridge * coefficients
+            curvature = gram(self._target, target * p * (1 - p)) + gram(self._source, source * q * (1 - q))
+            self._hessian = cho_factor(regularised(curvature, ridge))
             step = cho_solve(self._hessian, gradient)
             coefficients += step
             if step @ gradient < _LINEAR**2 * source.sum() / 2:
                 break
         return coefficients
-
-
-def _times(rows: Floats, coefficients: Floats) -> Floats:
-    return (rows @ coefficients.astype(rows.dtype)).astype(np.float64)
-
-
-def _sums(rows: Floats, weights: Floats) -> Floats:
-    return (weights.astype(rows.dtype) @ rows).astype(np.float64)
-
-
-def _gram(rows: Floats, weights: Floats) -> Floats:
-    """With absolute weights, so that negative ones slow a step and leave its fixed point as it is."""
-    scaled = rows * np.sqrt(np.abs(weights)).astype(rows.dtype)[:, None]
-    return (scaled.T @ scaled).astype(np.float64)
 
 
 def iterate(features: Features, weights: Weights) -> Iterator[Iteration]:
@@ -102,30 +62,29 @@ def iterate(features: Features, weights: Weights) -> Iterator[Iteration]:
     """
     seen, matched = weights.pass_reco, weights.pass_reco & weights.pass_truth
     scale = weights.data.sum() / weights.prior[seen].sum()
-    # Both samples get a mean weight near 1, whatever the cross sections.
-    data = weights.data * (seen.sum() / weights.data.sum())
-    prior = weights.prior[seen] * (seen.sum() / weights.prior[seen].sum())
+    data, prior = weights.normalised()
     reco, truth, is_matched = features.reco[seen], features.truth[matched], matched[seen]
     step_1, step_2 = _RatioFit(features.data, reco), _RatioFit(truth, truth)
-    data_sums = _sums(features.data, data)
+    data_sums = sums(features.data, data)
 
     def chi2(pushed: Floats, residual: Floats) -> float:
-        variance = _gram(features.data, data**2) + _gram(reco, pushed**2) + _RIDGE * np.eye(len(residual))
+        variance = regularised(gram(features.data, data**2) + gram(reco, pushed**2))
         return float(residual @ np.linalg.solve(variance, residual))
 
     coefficients: Floats = np.zeros(truth.shape[1])
-    factors: Floats = np.ones(len(seen))
-    pushed, residual, fakes = prior, data_sums - _sums(reco, prior), None
+    start = np.ones(len(seen)) if features.smooth is None else _finite(warm_start(features, weights).factors)
+    factors, pushed, fakes = start, prior * start[seen], None
+    residual = data_sums - sums(reco, pushed)
     while True:
         with np.errstate(over="ignore", invalid="ignore"):
-            pulled = factors[seen] * np.exp(_times(reco, step_1(data, pushed, residual)))
+            pulled = factors[seen] * np.exp(times(reco, step_1(data, pushed, residual)))
             target, source = _finite(prior * pulled)[is_matched], pushed[is_matched]
-            coefficients = coefficients + step_2(target, source, _sums(truth, target - source))
-            factors = _finite(np.exp(_times(features.truth, coefficients)))
+            coefficients = coefficients + step_2(target, source, sums(truth, target - source))
+            factors = _finite(start * np.exp(times(features.truth, coefficients)))
         fakes = pulled[~is_matched] if fakes is None else fakes
         factors[seen & ~matched] = fakes
         pushed = prior * factors[seen]
-        residual = data_sums - _sums(reco, pushed)
+        residual = data_sums - sums(reco, pushed)
         yield Iteration(scale * factors, partial(chi2, pushed, residual))
 
 

@@ -15,6 +15,7 @@ from jqexp.observables.base import Basis, Observable, table
 
 Value = TypeVar("Value")
 _JETS_PER_JOB = 2000
+_FEW_OBSERVABLES = 8
 
 
 class Compute(Protocol):
@@ -44,11 +45,12 @@ class Here:
 
 
 def tabulate(context: Compute, observables: Sequence[Observable], jets: Jets) -> Floats:
-    """Jets x columns, piece by piece. With a basis among the observables, on the workers and cached."""
+    """Jets x columns, piece by piece. A basis or many observables are computed on the workers, and cached."""
     pieces = jets.pieces(_JETS_PER_JOB)
     tables: Iterable[Floats] = (table(observables, piece) for piece in pieces)
-    if bases := [each.title() for each in observables if isinstance(each, Basis)]:
-        tables = context.map(table, [(observables, context.share(piece)) for piece in pieces], ", ".join(bases))
+    bases = ", ".join(each.title() for each in observables if isinstance(each, Basis))
+    if bases or len(observables) > _FEW_OBSERVABLES:
+        tables = context.map(table, [(observables, context.share(piece)) for piece in pieces], bases or "observables")
     return joined({"table": each} for each in tables)["table"]
 
 

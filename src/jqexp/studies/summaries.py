@@ -9,7 +9,7 @@ from scipy import sparse, stats
 
 from jqexp.core.arrays import Floats, Ints, ratio
 from jqexp.core.jets import Jets
-from jqexp.corrections.problem import Unfolded
+from jqexp.corrections.problem import UNRESOLVED, Unfolded
 from jqexp.results.base import Points, Verdict
 from jqexp.statistics.bootstrap import SplitBootstrap, covariance, spread
 from jqexp.statistics.uncertainty import grouped, largest, points, with_sources
@@ -108,7 +108,10 @@ class Summaries:
             return points(drawn)
         measured = points(SplitBootstrap.joint(drawn)).model_copy(update={"stat_sources": SplitBootstrap.errors(drawn)})
         first = next(iter(self.classes.values()))
-        sources = {name: largest(self._varied(quantity, name) - drawn[0]) for name in first.variations}
+        shifts = {name: self._varied(quantity, name) - drawn[0] for name in first.variations}
+        sources = {
+            name: each.T @ each / len(each) if name == UNRESOLVED else largest(each) for name, each in shifts.items()
+        }
         if group := {name: sources.pop(name) for name in _REGULARISATION if name in sources}:
             sources |= grouped("unfolding", group, "rms")
         if len(first.seeds) > 1:
