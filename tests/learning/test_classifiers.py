@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -103,3 +104,15 @@ def test_the_front_finds_planted_terms_in_raw_units():
     front = Moments.of(np.column_stack([inputs, np.ones(3000)]), target, random.random(3000)).front(4)
     assert list(front) == [1, 2, 3, 4] and front[2].terms.tolist() == [4, 22]
     assert [*front[2].coefficients, front[2].intercept] == pytest.approx([40, -0.001, 7], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"type": "attention", "phi": [8, 8], "blocks": 1, "epochs": 1}, {"type": "nsub_dnn", "m": 3, "epochs": 1}],
+    ids=lambda settings: settings["type"],
+)
+def test_training_does_not_depend_on_the_global_generators_that_other_threads_use(settings, monkeypatch):
+    for module in (random, np.random):
+        monkeypatch.setattr(module, "seed", lambda seed: None)
+    first, second = (fitted(settings)[2].scores for _ in range(2))
+    np.testing.assert_array_equal(first, second)

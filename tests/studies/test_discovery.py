@@ -28,7 +28,7 @@ def test_jets_may_be_permuted_but_not_one_observable_alone():
 
 @pytest.mark.parametrize("widths", [[3], [6, 3], [6, 5, 3]])
 def test_the_interval_bound_holds_against_autodiff(widths):
-    layers, inputs = BoundedLayers(widths, normalised=True), tf.constant(3 * RANDOM.normal(size=(500, 4)), tf.float32)
+    layers, inputs = BoundedLayers(widths, True, RANDOM), tf.constant(3 * RANDOM.normal(size=(500, 4)), tf.float32)
     layers(inputs)
     layers.set_weights(
         [

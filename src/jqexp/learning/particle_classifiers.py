@@ -40,7 +40,7 @@ class FlowNetwork(NetworkClassifier):
     def particle_features(self, jets: Jets) -> list[Floats]:
         """Per-particle inputs, starting with dy and dphi."""
 
-    def attention_blocks(self) -> list[Any]:
+    def attention_blocks(self, random: np.random.Generator) -> list[Any]:
         return []
 
     def prepare(self, inputs: Jets, rows: Ints | None = None) -> Packed:
@@ -53,7 +53,11 @@ class FlowNetwork(NetworkClassifier):
         *hidden, latent = self.phi
         weighted = latent if self.irc_safe else latent // 2 if self.conditioned else 0
         sizes = prepared.features.shape[1], hidden, weighted, latent - weighted, self.f
-        return Network(lambda: DeepSet(*sizes, self.attention_blocks(), self.conditioned), prepared.batch, seed)
+        return Network(
+            lambda random: DeepSet(*sizes, random, self.attention_blocks(random), self.conditioned),
+            prepared.batch,
+            seed,
+        )
 
     def adapt(self, model: Any, prepared: Packed, rows: Ints) -> None:
         features, z, _, counts = prepared.batch(rows[:_JETS_FOR_MOMENTS])
@@ -112,7 +116,7 @@ class Attention(UnsafeNetwork):
     blocks: Annotated[int, Field(ge=1, le=12)] = 2
     heads: Annotated[int, Field(ge=1, le=32)] = 4
 
-    def attention_blocks(self) -> list[Any]:
+    def attention_blocks(self, random: np.random.Generator) -> list[Any]:
         from jqexp.learning.networks.deep_sets import AttentionBlock
 
-        return [AttentionBlock(self.phi[-2], self.heads) for _ in range(self.blocks)]
+        return [AttentionBlock(self.phi[-2], self.heads, random) for _ in range(self.blocks)]

@@ -54,7 +54,9 @@ class TableNetwork(NetworkClassifier):
         from jqexp.learning.networks.training import Network
 
         return Network(
-            lambda: DenseNetwork(prepared.shape[1], self.layers, self.sparsity), lambda rows: (prepared[rows],), seed
+            lambda random: DenseNetwork(prepared.shape[1], self.layers, self.sparsity, random),
+            lambda rows: (prepared[rows],),
+            seed,
         )
 
     def adapt(self, model: Any, prepared: Floats, rows: Ints) -> None:

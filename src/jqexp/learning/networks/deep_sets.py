@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from jqexp.core.arrays import Floats
-from jqexp.learning.networks.dense import Head, dense_layers
+from jqexp.learning.networks.dense import Head, dense_layers, drawn_seed, linear_layer
 
 
 class Conditioning(keras.layers.Layer):
     """Standardises particle features. In training it also mirrors each jet at random in dy and in dphi."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, random: np.random.Generator) -> None:
         super().__init__()
         self.centre = self.add_weight((features,), "zeros", trainable=False)
         self.scale = self.add_weight((features,), "ones", trainable=False)
         self.multiplicity = self.add_weight((), "ones", trainable=False)
-        self.coin = keras.random.SeedGenerator()
+        self.coin = keras.random.SeedGenerator(drawn_seed(random))
 
     def adapt(self, centre: Floats, scale: Floats, multiplicity: float) -> None:
         self.centre.assign(centre)
@@ -39,11 +40,11 @@ class AttentionBlock(keras.layers.Layer):
     Attention through a summary (arXiv:1810.00825) costs time linear in the particles, and needs no padding.
     """
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, random: np.random.Generator) -> None:
         super().__init__()
         self.heads, self.size = heads, -(-width // heads)
-        self.relevance, self.value = keras.layers.Dense(heads), keras.layers.Dense(heads * self.size)
-        self.own, self.heard = keras.layers.Dense(width), keras.layers.Dense(width)
+        self.relevance, self.value = linear_layer(heads, random), linear_layer(heads * self.size, random)
+        self.own, self.heard = linear_layer(width, random), linear_layer(width, random)
         self.update = keras.layers.Dense(width, kernel_initializer="zeros")
 
     def call(self, latent: Any, jet: Any, jets: Any) -> Any:
@@ -68,17 +69,18 @@ class DeepSet(keras.Model):
         weighted: int,
         counted: int,
         f: Sequence[int],
+        random: np.random.Generator,
         blocks: Sequence[Any] = (),
         conditioned: bool = True,
     ) -> None:
         super().__init__()
         self.conditioned = conditioned
-        self.conditioning = Conditioning(features)
-        self.phi, self.blocks = dense_layers(phi), list(blocks)
-        self.weighted, self.counted = (dense_layers([width] if width else []) for width in (weighted, counted))
+        self.conditioning = Conditioning(features, random)
+        self.phi, self.blocks = dense_layers(phi, random), list(blocks)
+        self.weighted, self.counted = (dense_layers([width] if width else [], random) for width in (weighted, counted))
         # The sums over a cone's background have a large mean and a small spread, which slows learning.
         self.normalisation = keras.layers.BatchNormalization(momentum=0.9) if conditioned else None
-        self.head = Head(f)
+        self.head = Head(f, random)
 
     def call(self, batch: Sequence[Any], training: bool = False) -> Any:
         features, z, jet, counts = batch

@@ -9,14 +9,15 @@ import tensorflow as tf
 from keras import ops
 
 from jqexp.core.arrays import Floats
+from jqexp.learning.networks.dense import linear_layer
 
 
 class BoundedLayers(keras.layers.Layer):
     """Dense layers, with a ReLU after all but the last, and optionally batch normalisation before each ReLU."""
 
-    def __init__(self, widths: Sequence[int], normalised: bool) -> None:
+    def __init__(self, widths: Sequence[int], normalised: bool, random: np.random.Generator) -> None:
         super().__init__()
-        self.dense = [keras.layers.Dense(width) for width in widths]
+        self.dense = [linear_layer(width, random) for width in widths]
         self.norms = [keras.layers.BatchNormalization(momentum=0.95) for _ in widths] if normalised else []
 
     def call(self, values: Any, training: bool = False) -> Any:
@@ -60,9 +61,9 @@ class EnsembleNetwork(keras.Model):
     """From experiments x jets x inputs, and each jet's share of its experiment, to the logits of the classes."""
 
     def __init__(self, per_jet: Sequence[int], analysis: Sequence[int], seed: int) -> None:
-        keras.utils.set_random_seed(seed)
         super().__init__()
-        self.c, self.d = BoundedLayers(per_jet, normalised=True), BoundedLayers(analysis, normalised=False)
+        random = np.random.default_rng(seed)
+        self.c, self.d = BoundedLayers(per_jet, True, random), BoundedLayers(analysis, False, random)
 
     def call(self, inputs: Any, shares: Any, training: bool = False) -> Any:
         return self.d(symmetrise(self.c(inputs, training=training), shares))

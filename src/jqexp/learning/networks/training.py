@@ -20,9 +20,8 @@ _LEAST_STEPS = 30
 class Network:
     """A Keras model that ends in a `Head`, with the function that makes batches from row numbers."""
 
-    def __init__(self, make_model: Callable[[], Any], batches: Batches, seed: int = 0) -> None:
-        keras.utils.set_random_seed(seed)
-        self.model, self._batches = make_model(), batches
+    def __init__(self, make_model: Callable[[np.random.Generator], Any], batches: Batches, seed: int = 0) -> None:
+        self.model, self._batches = make_model(np.random.default_rng(seed)), batches
         example = batches(np.zeros(1, np.int64))
         self.model(tuple(map(ops.convert_to_tensor, example)))
         self._signature = tuple(tf.TensorSpec((None, *part.shape[1:]), part.dtype) for part in example)
