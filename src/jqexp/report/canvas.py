@@ -76,7 +76,8 @@ class Canvas:
 
     def styled(self) -> AbstractContextManager[None]:
         base = getattr(mplhep.style, self.results.style.experiment or "ROOT", mplhep.style.ROOT)
-        fonts = {"font.family": ["TeX Gyre Heros", "DejaVu Sans"]}
+        # The default fallback has no large root sign that these fonts can name.
+        fonts = {"font.family": ["TeX Gyre Heros", "DejaVu Sans"], "mathtext.fallback": "stixsans"}
         return matplotlib.style.context(["default", base, _SIZES, fonts])
 
     def label(self, name: str) -> str:

@@ -70,8 +70,8 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
         bottom.axhline(1, color="0.6", linewidth=1)
         draw_points(bottom, result.edges, spectra.ratio, "black", "o")
         bottom.margins(y=0.15)
-        names = map(canvas.label, (spectra.ratio.numerator, spectra.ratio.denominator))
-        bottom.set_ylabel(" /\n".join(names), loc="center", fontsize=14)
+        names = [canvas.label(name) for name in (spectra.ratio.numerator, spectra.ratio.denominator)]
+        bottom.set_ylabel((" /\n" if sum(map(len, names)) > 12 else " / ").join(names), loc="center", fontsize=14)
     if result.correlator and result.edges[0] > 0:
         bottom.set_xscale("log")
     bottom.set(xlim=(result.edges[0], result.edges[-1]), xlabel=axis_label(result))
