@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 import uproot
 from support import toys
+from typer.testing import CliRunner
 
 import jqexp
+from jqexp.cli import app
+from jqexp.learning.trees import TableTrees
+from jqexp.workflow.workers import Workers
 
 BINS = [0, 0.05, 0.07, 0.09, 0.12, 0.4]
 UNFOLD = {"type": "omnifold", "to": "truth", "response": "mc", "classifier": "trees", "ensemble": 2, "replicas": 20}
@@ -73,6 +77,22 @@ def test_the_corrected_auc_moves_to_the_truth(done, study):
     curve, truth = done[1].studies[study].curves[0], done[1].studies["true_roc"].curves[0].auc.value
     assert abs(curve.auc.value - truth) < abs(curve.detector_level.auc.value - truth)
     assert curve.auc.value == pytest.approx(truth, abs=3 * np.hypot(curve.auc.stat, curve.auc.syst))
+
+
+def test_check_counts_the_trainings_that_a_run_makes(tmp_path, monkeypatch):
+    correct = UNFOLD | {"inputs": None, "ensemble": 1, "replicas": 4, "iterations": 1}
+    girth = STUDIES["true"] | {"views": ["reco"], "classes": ["aa"], "correct": correct}
+    other = {"like": "girth", "correct.closure": False}
+    studies = {
+        "girth": girth,
+        "shares": other | {"observable": "thrust"},
+    }
+    studies["own"] = other | {"observable": {"type": "angularity", "alpha": 1.5}}
+    config, fits, fit = toys.write_analysis(tmp_path, 700, studies=studies), [], TableTrees.fit
+    monkeypatch.setattr(TableTrees, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    monkeypatch.setattr(Workers, "run", lambda self, jobs, title: [job.function(*job.arguments) for job in jobs])
+    jqexp.run(config, tmp_path / "out")
+    assert f"up to {len(fits)} trainings" in CliRunner().invoke(app, ["check", str(config)]).stdout
 
 
 def test_unfolded_halves_are_alike(done):

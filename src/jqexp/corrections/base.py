@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr
 from jqexp.core.plugins import Plugin
 from jqexp.corrections.problem import Measurement, Problem, Unfolded
 from jqexp.learning.compute import Compute
+from jqexp.observables.base import Observable
 from jqexp.statistics.bootstrap import SplitBootstrap
 
 Purpose = Literal["result", "closure", "variation"]
@@ -42,6 +43,10 @@ class Correction(Plugin):
     def trainings(self) -> int:
         """How many models one problem trains."""
         return 0
+
+    def learning(self, measured: list[Observable]) -> str:
+        """Text that is equal for corrections that train the same models on the same problem."""
+        return repr(self)
 
     def for_closure(self) -> "Correction":
         """The same method, at the precision that a closure test needs."""

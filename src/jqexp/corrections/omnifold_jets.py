@@ -74,6 +74,12 @@ class OmniFold(Correction):
         iterations = self.iterations or DEFAULT_ITERATIONS
         return 2 * (self.ensemble * (iterations + 2) + self.replica_count() * iterations)
 
+    def learning(self, measured: list[Observable]) -> str:
+        return repr((self._inputs(measured), self.inputs == "particles", self.classifier, self.engine, self.warm_start))
+
+    def _inputs(self, measured: list[Observable]) -> Inputs:
+        return Inputs.exactly(self.inputs) if isinstance(self.inputs, list) else Inputs.standard(measured)
+
     def for_closure(self) -> Self:
         return self._for("closure", ensemble=1, replicas=min(self.replica_count(), _CLOSURE_REPLICAS))
 
@@ -83,8 +89,7 @@ class OmniFold(Correction):
     def _tasks(
         self, problems: Sequence[Problem], measured: list[Observable], bootstrap: SplitBootstrap, context: Compute
     ) -> list[Task]:
-        given = self.inputs if isinstance(self.inputs, list) else None
-        inputs = Inputs.standard(measured) if given is None else Inputs.exactly(given)
+        inputs = self._inputs(measured)
         tasks = [
             Task(inputs.levels(problem, context, self.inputs == "particles"), problem.weights(), bootstrap)
             for problem in problems
@@ -94,7 +99,7 @@ class OmniFold(Correction):
         tasks = [replace(task, variations=each.variations()) for task, each in zip(tasks, problems, strict=True)]
         if self._purpose == "closure":
             return tasks
-        alikes = look_alikes_of(problems, measured if given is None else given, context)
+        alikes = look_alikes_of(problems, inputs.truth, context)
         return [replace(task, look_alikes=each) for task, each in zip(tasks, alikes, strict=True)]
 
     def unfold(

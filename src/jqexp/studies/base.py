@@ -84,8 +84,12 @@ class Study(Plugin):
         return [Need(sample, view, self.particle_fields()) for view in self.views for sample in self.classes]
 
     def trainings(self) -> int:
-        """How many models the study trains."""
+        """How many models the study trains for itself."""
         return 0
+
+    def shared_trainings(self) -> dict[str, int]:
+        """How many more it needs, under keys that are equal for studies that share them."""
+        return {}
 
     def check(self, context: Context) -> None:
         """Raise `InputError` for what the jets show to be impossible. Called before any study runs."""

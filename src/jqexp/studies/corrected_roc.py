@@ -96,7 +96,7 @@ def _separation(classes: list[str], sums: Mapping[str, Floats]) -> Floats:
     return np.insert(np.mean(halves, axis=0), 1, _bits(shares))
 
 
-def _must_unfold(scorer: AnyScorer) -> list[Observable]:
+def must_unfold(scorer: AnyScorer) -> list[Observable]:
     """What an unbinned unfolding must see. All formulas of one basis share it, and so share their unfolding."""
     if isinstance(scorer, Expression):
         return scorer.sources()
@@ -127,13 +127,17 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
             [scored.scores.min(), *_quantile_edges(scored.scores, _UNFOLDED_SCORE_BINS), scored.scores.max()]
         )
         binning = Binning.around(self.pt or (context.definition.min_pt, np.inf), edges)
-        measurement = Measurement(scored.function, binning, _must_unfold(scorer))
+        measurement = Measurement(scored.function, binning, must_unfold(scorer))
         unfolding = self.unfold(context, view, measurement, data)
         function = scored.function
         if self.correct.unbinned and isinstance(scorer, Classifier):
             function = self._cross_fitted(scorer, unfolding, context)
         reference = unfolding.classes[self.classes[0]].truth
-        summaries = unfolding.summaries(ScoreCells.of(function, reference, sorted({*self.balance})))
+        summaries, tests = unfolding.summaries(
+            ScoreCells.of(function, reference, sorted({*self.balance})),
+            lambda sums: coarse_shares(sums.reshape(-1, _SCORE_BINS).sum(axis=0)),
+            f"{view}, {curve.label}",
+        )
         whole = partial(_separation, self.classes)
         numbers, samples = summaries.measure(lambda sums: whole(sums)[:2]), summaries.samples(whole)
         update = {
@@ -143,9 +147,6 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
             "detector_level": Separation(auc=curve.auc, bits=curve.bits, tpr=curve.tpr),
             "unfolding": unfolding.reports(context, tag),
         }
-        tests = unfolding.verdicts(
-            summaries, lambda sums: coarse_shares(sums.reshape(-1, _SCORE_BINS).sum(axis=0)), f"{view}, {curve.label}"
-        )
         return curve.model_copy(update=update), Performance(samples[:, 0], samples[:, 1], samples[:, 2:]), tests
 
     def _cross_fitted(self, classifier: Classifier, unfolding: Unfolding, context: Context) -> Callable[[Jets], Floats]:

@@ -21,7 +21,7 @@ from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.roc import FPR
 from jqexp.studies.base import Context
 from jqexp.studies.comparison import Comparison
-from jqexp.studies.corrected_roc import CorrectableCurves
+from jqexp.studies.corrected_roc import CorrectableCurves, must_unfold
 from jqexp.studies.curves import Curves
 from jqexp.studies.distributions import designed, distribution
 from jqexp.studies.scoring import Scored, score
@@ -61,8 +61,11 @@ class Lasso(CorrectableCurves):
             raise ValueError("name a basis, such as nsubjettiness or efp")
         return basis
 
-    def trainings(self) -> int:
-        return self.unfolding_trainings()
+    def measured(self) -> list[list[Observable]]:
+        return [[self.basis], *map(must_unfold, self.traditional)]
+
+    def unfolded_jets(self, name: str) -> str:
+        return f"{name}, held out"
 
     def run(self, context: Context) -> LassoResult:
         observables, traditional, distributions, tests = [], [], [], []

@@ -6,9 +6,10 @@ from pydantic import Field
 
 from jqexp.core.plugins import OneOrMore
 from jqexp.learning.base import Classifier
+from jqexp.observables.base import Observable
 from jqexp.results.roc import Difference, RocResult
 from jqexp.studies.base import Context
-from jqexp.studies.corrected_roc import CorrectableCurves
+from jqexp.studies.corrected_roc import CorrectableCurves, must_unfold
 from jqexp.studies.curves import Curves
 from jqexp.studies.information_loss import capacity_remarks, losses
 from jqexp.studies.scoring import Scorer, score
@@ -25,7 +26,10 @@ class Roc(CorrectableCurves):
     def trainings(self) -> int:
         per_fold = sum(each.trainings() for each in self.classifiers if isinstance(each, Classifier))
         fits = self.folds + 2 * bool(self.correct and self.correct.unbinned)
-        return len(self.views) * fits * per_fold + self.unfolding_trainings()
+        return len(self.views) * fits * per_fold
+
+    def measured(self) -> list[list[Observable]]:
+        return list(map(must_unfold, self.classifiers))
 
     def run(self, context: Context) -> RocResult:
         found, ids = Curves(), {}

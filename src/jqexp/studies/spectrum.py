@@ -14,6 +14,7 @@ from jqexp.corrections.binned import Cells
 from jqexp.corrections.problem import Measurement, Problem
 from jqexp.corrections.response import Binning
 from jqexp.observables.base import UNTAGGED, Correlator, CorrelatorBins, NotBasis, Observable
+from jqexp.observables.shapes import JetPt
 from jqexp.results import spectrum as records
 from jqexp.results.base import Verdict
 from jqexp.statistics.uncertainty import element
@@ -49,8 +50,15 @@ class Spectrum(CorrectableStudy):
             raise error_at(("correct",), "a jet has no single bin in a correlator; correct it with omnifold")
         return self
 
-    def trainings(self) -> int:
-        return self.unfolding_trainings()
+    def measured(self) -> list[list[Observable]]:
+        observable = self.observable
+        return [
+            [
+                CorrelatorBins(correlator=observable, edges=self.bins)
+                if isinstance(observable, Correlator)
+                else observable
+            ]
+        ]
 
     @property
     def _has_untagged_bin(self) -> bool:
@@ -71,9 +79,8 @@ class Spectrum(CorrectableStudy):
     def _measurement(self, context: Context) -> Measurement:
         window, observable = self.pt or (context.definition.min_pt, np.inf), self.observable
         binning = Binning.around(window, np.array([*[UNTAGGED / 2] * self._has_untagged_bin, *self.bins]))
-        if isinstance(observable, Correlator):
-            return Measurement(lambda jets: jets.pt, binning, [CorrelatorBins(correlator=observable, edges=self.bins)])
-        return Measurement(observable, binning, [observable])
+        values = JetPt() if isinstance(observable, Correlator) else observable
+        return Measurement(values, binning, self.measured()[0])
 
     def check(self, context: Context) -> None:
         super().check(context)
@@ -130,7 +137,7 @@ class Spectrum(CorrectableStudy):
             return spectra, []
         measurement = self._measurement(context)
         unfolding = self.unfold(context, view, measurement)
-        corrected = unfolding.summaries(self._summarise)
+        corrected, tests = unfolding.summaries(self._summarise, lambda sums: coarse_shares(sums[_BINS]), view)
         update = {
             "classes": self._spectra(corrected, counts),
             "ratio": self._ratio(corrected),
@@ -138,7 +145,7 @@ class Spectrum(CorrectableStudy):
             "response": self._response(unfolding.problems[self.classes[0]], measurement),
             "unfolding": unfolding.reports(context),
         }
-        return spectra.model_copy(update=update), unfolding.verdicts(corrected, lambda s: coarse_shares(s[_BINS]), view)
+        return spectra.model_copy(update=update), tests
 
     def _spectra(self, summaries: Summaries, counts: dict[str, int]) -> dict[str, records.Spectrum]:
         def spectrum(name: str) -> records.Spectrum:

@@ -48,11 +48,10 @@ class Sums:
 
 @dataclass(frozen=True)
 class ClosureSums:
-    """Pseudo-data as unfolded and as they truly are. A test that `counts` enters the uncertainty."""
+    """Pseudo-data as unfolded and as they truly are."""
 
     name: str
     of_class: str
-    counts: bool
     unfolded: Sums
     truth: Floats
 
@@ -68,7 +67,7 @@ class ClosureSums:
         statistical, replicas = covariance(deviations), len(deviations) - 1
         ndf = max(min(int(np.linalg.matrix_rank(statistical, 1e-9 * statistical.max())), replicas - 1), 1)
         inverse = np.linalg.pinv(statistical + np.diag(np.square(method)), 1e-9, hermitian=True)
-        chi2, misplaced = float(deviations[0] @ inverse @ deviations[0]), np.abs(deviations[0]).sum() / 2
+        chi2, misplaced = float(deviations[0] @ inverse @ deviations[0]), float(np.abs(deviations[0]).sum() / 2)
         p_value = float(stats.f.sf(chi2 * (replicas - ndf) / (ndf * (replicas - 1)), ndf, replicas - ndf))
         return Verdict(
             name=f"{prefix}: {self.name}",
@@ -83,7 +82,10 @@ class ClosureSums:
 
 @dataclass(frozen=True)
 class Summaries:
-    """Each class's sums. If `split`, the replicas are those of a `SplitBootstrap`."""
+    """Each class's sums, and the `closures` that enter their errors.
+
+    If `split`, the replicas are those of a `SplitBootstrap`.
+    """
 
     classes: dict[str, Sums]
     closures: list[ClosureSums] = field(default_factory=list)
@@ -117,7 +119,7 @@ class Summaries:
         if len(first.seeds) > 1:
             members = self._across(quantity, lambda sums: sums.seeds)
             sources["seeds"] = np.atleast_2d(np.cov(members, rowvar=False)) / len(members)
-        if any(closure.counts for closure in self.closures):
+        if self.closures:
             sources["non-closure"] = sum((self._non_closure(quantity, name) for name in self.classes), np.zeros((1, 1)))
         return with_sources(measured, sources)
 
@@ -129,7 +131,7 @@ class Summaries:
         nominal = self.nominal
         shifts = [0 * quantity(nominal)]
         for closure in self.closures:
-            if closure.counts and closure.of_class == name:
+            if closure.of_class == name:
                 deviations = closure.deviations(lambda sums: quantity(nominal | {name: sums}))
                 beyond = np.sqrt(np.maximum(deviations[0] ** 2 - spread(deviations) ** 2, 0))
                 shifts.append(np.sign(deviations[0]) * beyond)

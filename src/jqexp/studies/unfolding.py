@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -17,6 +18,7 @@ from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.streams import half_of
 from jqexp.corrections.base import Correction
 from jqexp.corrections.problem import Measurement, Problem, Simulation, Unfolded
+from jqexp.observables.base import Observable
 from jqexp.readers.export import write_jets
 from jqexp.results.base import Verdict
 from jqexp.results.unfolding import UnfoldingReport
@@ -25,6 +27,8 @@ from jqexp.studies.base import Context, Need, Study
 from jqexp.studies.summaries import CLOSURE_RATE, ClosureSums, Summaries, Summarise, Sums, summed
 
 _WEIGHT_EDGES = np.linspace(-2, 2, 41)
+# A shape closure has half the events, and uneven weights. Unless it is significant, it shows only their noise.
+_SHAPE_SIGNIFICANCE = 0.05
 
 
 class CorrectableStudy(Study):
@@ -50,12 +54,25 @@ class CorrectableStudy(Study):
         views, places = [*self.views, correct.to], ("correct", "correct")
         return super().needs() + [Need(s, view, self.particle_fields(), places) for s in samples for view in views]
 
-    def unfolding_trainings(self) -> int:
+    def measured(self) -> list[list[Observable]]:
+        """For each result that it corrects, the observables that an unbinned unfolding must see."""
+        return [[]]
+
+    def shared_trainings(self) -> dict[str, int]:
         if (correct := self.correct) is None:
-            return 0
-        closures = sum(len(correct.closure_samples_of(name, self.classes)) + 1 for name in self.classes) + 1
-        nominal = len(self.classes) * correct.trainings()
-        return len(self.views) * (nominal + correct.closure * closures * correct.for_closure().trainings())
+            return {}
+        counts = {}
+        for view, name, observables in product(self.views, self.classes, self.measured()):
+            same = view, correct.to, correct.response_of(name), correct.learning(observables)
+            counts[repr((same, self.unfolded_jets(name), correct.trainings()))] = correct.trainings()
+            tests = [*["statistical"] * (name == self.classes[0]), ("shape", self.unfolded_jets(name), repr(correct))]
+            for test in [*tests, *correct.closure_samples_of(name, self.classes)] * correct.closure:
+                counts[repr((same, test))] = correct.for_closure().trainings()
+        return counts
+
+    def unfolded_jets(self, name: str) -> str:
+        """Which of a class's jets are unfolded."""
+        return name
 
     def for_variation(self) -> Self:
         return super().for_variation().model_copy(update={"correct": self.correct and self.correct.for_variation()})
@@ -110,31 +127,33 @@ class CorrectableStudy(Study):
         correct, tests = self.correct, []
         assert correct
 
-        def halves(label: str, name: str, counts: bool, shaped: Simulation) -> PseudoData:
+        def halves(label: str, name: str, counts_below: float, shaped: Simulation) -> PseudoData:
             pseudo = shaped.select(lambda groups: half_of(groups, "closure") == 0)
             response = problems[name].simulation.select(lambda groups: half_of(groups, "closure") == 1)
-            return PseudoData(label, name, counts, Problem(pseudo.detector, response), pseudo.truth)
+            return PseudoData(label, name, counts_below, Problem(pseudo.detector, response), pseudo.truth)
 
         for name, problem in problems.items():
             if name == self.classes[0]:
-                tests.append(halves("statistical closure", name, False, problem.simulation))
+                tests.append(halves("statistical closure", name, 0, problem.simulation))
             shaped = problem.simulation.reweighted(results[name].nominal)
-            tests.append(halves(f"shape closure, {name}", name, True, shaped))
+            tests.append(halves(f"shape closure, {name}", name, _SHAPE_SIGNIFICANCE, shaped))
             for sample in correct.closure_samples_of(name, self.classes):
                 detector, truth = (context.jets(sample, level, None) for level in (view, correct.to))
                 tests.append(
-                    PseudoData(f"closure on {sample}", name, True, Problem(detector, problem.simulation), truth)
+                    PseudoData(f"closure on {sample}", name, np.inf, Problem(detector, problem.simulation), truth)
                 )
         return tests
 
 
 @dataclass(frozen=True)
 class PseudoData:
-    """A problem whose `truth` is known. If it `counts`, its non-closure is an error of the class `of_class`."""
+    """A problem whose `truth` is known. Its non-closure is an error of the class `of_class` if its test's
+    p-value is less than `counts_below`.
+    """
 
     name: str
     of_class: str
-    counts: bool
+    counts_below: float
     problem: Problem
     truth: Jets
 
@@ -150,16 +169,21 @@ class Unfolding:
     classes: dict[str, Unfolded]
     closures: list[tuple[PseudoData, Unfolded]]
 
-    def summaries(self, summarise: Summarise) -> Summaries:
-        closures = []
+    def summaries(
+        self, summarise: Summarise, shares: Callable[[Floats], Floats], prefix: str
+    ) -> tuple[Summaries, list[Verdict]]:
+        """The classes' sums; their refolding tests, then each closure test on these `shares` of the sums."""
+        closures, verdicts = [], self._refoldings(prefix)
         for test, unfolded in self.closures:
             truth = test.truth.select(test.truth.within(self.pt))
             true = summed(summarise(truth), unfolded.bootstrap.of("data", truth.weight, truth.group))
-            closures.append(ClosureSums(test.name, test.of_class, test.counts, Sums.of(unfolded, summarise), true))
-        return Summaries({name: Sums.of(unfolded, summarise) for name, unfolded in self.classes.items()}, closures)
+            closure = ClosureSums(test.name, test.of_class, Sums.of(unfolded, summarise), true)
+            verdicts.append(closure.verdict(shares, self.correct.tolerance, prefix))
+            closures += [closure] * (verdicts[-1].p_value < test.counts_below)
+        sums = {name: Sums.of(unfolded, summarise) for name, unfolded in self.classes.items()}
+        return Summaries(sums, closures), verdicts
 
-    def verdicts(self, summaries: Summaries, shares: Callable[[Floats], Floats], prefix: str) -> list[Verdict]:
-        """The refolding of each class, then each closure test on these `shares` of the sums."""
+    def _refoldings(self, prefix: str) -> list[Verdict]:
         verdicts = []
         for name, unfolded in self.classes.items():
             if self.correct.closure and (found := unfolded.convergence):
@@ -176,7 +200,7 @@ class Unfolding:
                         summary=f"after {found.iterations} iterations",
                     )
                 )
-        return verdicts + [each.verdict(shares, self.correct.tolerance, prefix) for each in summaries.closures]
+        return verdicts
 
     def reports(self, context: Context, *tag: str) -> dict[str, UnfoldingReport]:
         """Each class's diagnostics. Its jets are exported on the way, if the correction asks for it."""

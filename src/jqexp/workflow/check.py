@@ -1,10 +1,12 @@
 """A plan and its cost, for the terminal."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from rich.console import Console
 
 from jqexp.report.summary import print_table
+from jqexp.studies.base import Study
 from jqexp.workflow.plan import Plan
 
 
@@ -17,6 +19,16 @@ def _pending(plan: Plan, made: set[Path]) -> dict[str, int]:
             events[name] += len(chunk) * bool(parts - made)
             made |= parts
     return events
+
+
+def _trainings(studies: Mapping[str, Study]) -> dict[str, int]:
+    """Those that studies share count for the first of them."""
+    counts, paid = {}, set[str]()
+    for name, study in studies.items():
+        shared = study.shared_trainings()
+        counts[name] = study.trainings() + sum(shared[key] for key in shared.keys() - paid)
+        paid |= shared.keys()
+    return counts
 
 
 def print_plan(plan: Plan) -> None:
@@ -34,16 +46,18 @@ def print_plan(plan: Plan) -> None:
         for name, sample in plan.samples.items()
     ]
     print_table(console, "Samples", ["sample", "files", "events", "not cached", "steps", "views"], rows)
-    rows = [[n, s.type, ", ".join(s.classes), ", ".join(s.views), f"{s.trainings():,}"] for n, s in studies.items()]
+    counts = _trainings(studies)
+    rows = [[n, s.type, ", ".join(s.classes), ", ".join(s.views), f"{counts[n]:,}"] for n, s in studies.items()]
     print_table(console, "Studies", ["study", "type", "classes", "views", "trainings"], rows)
-    events, trainings, rows = sum(pending.values()), sum(study.trainings() for study in studies.values()), []
+    events, trainings, rows = sum(pending.values()), sum(counts.values()), []
     for variation in plan.variations:
         more_events = sum(_pending(variation.plan, made).values())
-        more = sum(variation.plan.config.studies[name].for_variation().trainings() for name in variation.studies)
+        varied = {name: variation.plan.config.studies[name].for_variation() for name in variation.studies}
+        more = sum(_trainings(varied).values())
         rows.append([variation.name, ", ".join(variation.studies), f"{more_events:,}", f"{more:,}"])
         events, trainings = events + more_events, trainings + more
     if rows:
         print_table(console, "Systematics", ["systematic", "studies", "events", "trainings"], rows)
     console.print(f"\nThe config is valid. Cost: {events:,} events and up to {trainings:,} trainings.")
     if any(getattr(study, "correct", None) for study in studies.values()):
-        console.print("Studies that ask for the same unfolding share its trainings.")
+        console.print("Studies that ask for the same unfolding share its trainings, which count for the first.")
