@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
@@ -59,7 +60,7 @@ def draw_diagnostics(canvas: Canvas, reports: Mapping[str, UnfoldingReport]) -> 
     """The tails of the weights, and for an iterative method its convergence."""
     iterative = any(report.chi2 for report in reports.values())
     figure = canvas.blank((7 + 7 * iterative, 5.8))
-    panels = figure.subplots(1, 1 + iterative, squeeze=False, gridspec_kw={"wspace": 0.25})[0]
+    panels = figure.subplots(1, 1 + iterative, squeeze=False, gridspec_kw={"wspace": 0.3})[0]
     entries = []
     for index, (name, report) in enumerate(reports.items()):
         line = panels[0].stairs(report.weight_counts, 10 ** np.array(report.weight_edges), color=colour(index), lw=2)
@@ -74,6 +75,12 @@ def draw_diagnostics(canvas: Canvas, reports: Mapping[str, UnfoldingReport]) -> 
     legend(panels[0], entries, loc="upper left")
     if iterative:
         panels[1].axhline(1, color="0.6", linewidth=1)
+        panels[1].set_xscale("log", base=2)
+        panels[1].xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+        # At least a decade, so that three labelled ticks show.
+        low, high = panels[1].get_ylim()
+        panels[1].set_ylim(min(low, 0.3), max(high, 3.5))
+        panels[1].yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter="")
         panels[1].set(xlabel="Iterations (broken line: chosen)", ylabel=r"Refolded $\chi^2$ / ndf")
     canvas.caption(panels[0], samples=[report.response for report in reports.values()])
     return figure
