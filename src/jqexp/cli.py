@@ -167,13 +167,15 @@ def export(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An output folder.")], settings: Settings = None
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An output folder.")],
+    settings: Settings = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw into this folder, not in place.")] = None,
 ) -> None:
     """Draw stored results again, for example with --set style.experiment=ALICE."""
     from jqexp.workflow.restyle import restyle
 
     with _reporting_bad_input():
-        restyle(folder, settings or [])
+        restyle(folder, settings or [], out)
 
 
 @app.command()

@@ -98,6 +98,15 @@ def test_report_restyles_without_inputs_or_cache(done, tmp_path, experiment):
     assert (out / restyled.studies["roc"].curves[0].model).exists()
 
 
+def test_results_copied_without_their_hidden_list_are_drawn_elsewhere_and_stay_whole(done, tmp_path):
+    copy = Path(shutil.copy(done[1] / "results.json", tmp_path))
+    assert "copied without .jqexp-results.json" in CliRunner().invoke(app, ["report", str(tmp_path)]).stderr
+    command("report", tmp_path, "--out", tmp_path / "again", "--set", "style.label=Copy")
+    assert jqexp.load_results(tmp_path / "again").studies == done[2].studies
+    assert (tmp_path / "again/figures/roc/roc_truth.png").exists()
+    assert copy.read_bytes() == (done[1] / "results.json").read_bytes()
+
+
 def test_compare_tells_equal_samples_from_different_ones(done, tmp_path):
     overrides = {
         "studies": {"plain": GIRTH},

@@ -32,7 +32,10 @@ class OutputFolder:
             in_the_way = [folder for folder in target.parents if folder.exists() and not folder.is_dir()]
             if in_the_way or (target.exists() and name not in own):
                 taken = in_the_way[0] if in_the_way else target
-                raise InputError(f"{taken}: jqexp did not write this file; move it, or choose another --out")
+                raise InputError(
+                    f"{taken}: jqexp did not write this file, or it was copied without {self.manifest}; "
+                    "move it, or choose another --out"
+                )
 
     @contextmanager
     def staging(self, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:

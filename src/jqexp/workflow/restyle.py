@@ -16,15 +16,18 @@ from jqexp.report.canvas import Canvas
 from jqexp.report.comparison import draw_overlay, overlays
 from jqexp.report.parts import safe_name
 from jqexp.report.summary import print_summary, print_table
-from jqexp.report.write import save_figures, write_results
+from jqexp.report.write import RESULT_FILES, save_figures, write_results
 from jqexp.results.base import Results
 from jqexp.results.stored import load_results
 from jqexp.results.style import Style
 from jqexp.workflow.output import OutputFolder
 
 
-def restyle(folder: Path, overrides: Overrides = ()) -> Results:
-    """Write the figures, the report and the submission again. Only `style.*` and samples' labels can change."""
+def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) -> Results:
+    """Write the figures, the report and the submission again, in place or into `out`.
+
+    Only `style.*` and samples' labels can change.
+    """
     results = load_results(folder)
     style, samples = dict(results.style), dict(results.samples)
     labels = {f"samples.{name}.label": name for name in samples}
@@ -41,9 +44,12 @@ def restyle(folder: Path, overrides: Overrides = ()) -> Results:
     except ValidationError as failure:
         raise InputError(f"--set style.{first_error(failure)}") from None
     results = results.model_copy(update={"style": chosen, "samples": samples})
-    with OutputFolder(folder.resolve()).staging(replaces=("hepdata/",)) as staged:
+    target = OutputFolder((out or folder).resolve())
+    target.refuse_foreign(RESULT_FILES)
+    # In another folder, an earlier run's models and figures would pass for those of these results.
+    with target.staging(replaces=("hepdata/" if target.path == folder.resolve() else "",)) as staged:
         write_results(results, staged)
-    print_summary(results, folder, Console())
+    print_summary(results, out or folder, Console())
     return results
 
 
