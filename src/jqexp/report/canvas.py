@@ -29,11 +29,13 @@ _LOGOS = {
 _SIZES = {
     "font.size": 17,
     "axes.labelsize": 19,
+    "axes.labelpad": 4,
     "axes.titlesize": 15,
     "xtick.labelsize": 16,
     "ytick.labelsize": 16,
     "legend.fontsize": 14,
     "legend.frameon": False,
+    "legend.borderpad": 0.7,
     "savefig.bbox": "tight",
     "savefig.pad_inches": 0.1,
     "savefig.transparent": False,
