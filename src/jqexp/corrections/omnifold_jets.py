@@ -38,7 +38,7 @@ Choice = Annotated[list[Observable] | Literal["particles"] | None, PlainValidato
 class OmniFold(Correction):
     """Unbinned unfolding of the `inputs`: a list of observables and bases, or `particles`.
 
-    By default they are eighteen standard observables and whatever the study measures. Jet pT is always one.
+    By default they are seventeen standard observables and whatever the study measures. Jet pT is always one.
     With `warm_start`, jqexp's engine iterates from a smooth fit to the data, and not from the bare simulation.
     """
 
