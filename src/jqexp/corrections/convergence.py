@@ -29,7 +29,7 @@ class Convergence:
 def converge(runs: Sequence[Iterator[Iteration]], ndf: int, iterations: int | None) -> Convergence:
     """Follow unfoldings of independent parts of the data, which compare `ndf` numbers between them.
 
-    By default, find where doubling the iterations lowers the chi-square by less than a third of `ndf`, as
+    By default, find where doubling the iterations changes the chi-square by less than a third of `ndf`, as
     fitting noise does, and take four times as many: what the detector smears most converges last, and is
     hidden in the total chi-square long before it has.
     """
@@ -40,7 +40,7 @@ def converge(runs: Sequence[Iterator[Iteration]], ndf: int, iterations: int | No
         states = [next(run) for run in runs]
         if count in _LADDER or count == iterations:
             chi2[count] = sum(state.chi2() for state in states)
-        flat = count % 2 == 0 and count in chi2 and chi2[count // 2] - chi2[count] < ndf / 3
+        flat = count % 2 == 0 and count in chi2 and abs(chi2[count // 2] - chi2[count]) < ndf / 3
         if iterations is None and (flat or count == _LADDER[-1]):
             iterations = _MARGIN * count // 2
     return Convergence(iterations, chi2, ndf)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jqexp.core.arrays import Floats
+from jqexp.corrections.ratio_fit import with_fakes
 from jqexp.corrections.rows import RIDGE, Features, Weights, gram, products, regularised, sums, times
 
 _STEPS = 30
@@ -33,15 +34,14 @@ class WarmStart:
 
 
 def warm_start(features: Features, weights: Weights) -> WarmStart:
-    """By Gauss-Newton steps. Fakes have no truth, and share one factor."""
+    """By Gauss-Newton steps. The fakes' factors are fixed beforehand."""
     assert features.smooth is not None
-    smooth = features.smooth * weights.pass_truth[:, None]
-    smooth[:, 0] = 1
+    smooth, start = features.smooth * weights.pass_truth[:, None], with_fakes(features, weights)
     (data, prior), reco, seen = weights.normalised(), features.reco[weights.pass_reco], smooth[weights.pass_reco]
     data_sums, data_variance = sums(features.data, data), regularised(gram(features.data, data**2))
     coefficients, ridge, length = np.zeros(smooth.shape[1]), RIDGE * np.eye(smooth.shape[1]), np.inf
     for _ in range(_STEPS):
-        pushed = prior * np.exp(times(seen, coefficients))
+        pushed = prior * start[weights.pass_reco] * np.exp(times(seen, coefficients))
         if length > _LONG:
             variance = data_variance + gram(reco, pushed**2)
         residual, slopes = data_sums - sums(reco, pushed), products(reco, seen, pushed)
@@ -52,4 +52,4 @@ def warm_start(features: Features, weights: Weights) -> WarmStart:
         coefficients += step
         if length < _SHORT:
             break
-    return WarmStart(np.exp(times(smooth, coefficients)), residual - slopes @ step, variance, slopes)
+    return WarmStart(start * np.exp(times(smooth, coefficients)), residual - slopes @ step, variance, slopes)
