@@ -13,19 +13,19 @@ from jqexp.learning.compute import Here
 from jqexp.learning.trees import TableTrees
 from jqexp.statistics.bootstrap import SplitBootstrap
 
-COUNT, EDGES = 12_000, [-1, -0.4, 0, 0.4, 1]
+EDGES = [-1, -0.4, 0, 0.4, 1]
 
 
-def rough(seed, size):
+def rough(seed, size, count=12_000):
     """Three blurred Gaussian columns. The data's truth has a trend, and independent steps in each column."""
     random = np.random.default_rng(seed)
-    truth, hidden = random.normal(size=(2, COUNT, 3))
+    truth, hidden = random.normal(size=(2, count, 3))
     steps = random.normal(0, size, (3, 12))[np.arange(3), (12 * ndtr(hidden)).astype(int)]
     factors = np.exp(0.3 * hidden[:, 0] + steps.sum(axis=1))
     reco, data = (each + random.normal(0, 0.7, each.shape) for each in (truth, hidden))
-    groups = random.integers(0, 2**63, (2, COUNT)).astype(np.uint64)
+    groups = random.integers(0, 2**63, (2, count)).astype(np.uint64)
     levels = Levels(Level(data, data, groups[0]), Level(reco, reco, groups[1]), Level(truth, truth, groups[1]))
-    return levels, Weights(factors, np.ones(COUNT), *np.ones((2, COUNT), bool)), shares(hidden, factors)
+    return levels, Weights(factors, np.ones(count), *np.ones((2, count), bool)), shares(hidden, factors)
 
 
 def shares(rows, weights):
@@ -46,6 +46,21 @@ def test_their_biases_give_within_a_factor_of_two_what_statistical_errors_miss()
         total.append((found[0] - expected) / np.sqrt(stat**2 + np.mean(np.square(shifts), axis=0)))
     assert np.std(statistical) > 4
     assert 0.5 < np.std(total) < 2
+
+
+def test_a_third_of_the_rows_gives_the_error_that_all_rows_give(monkeypatch):
+    levels, weights, _ = rough(1, 0.4, 60_000)
+
+    def error():
+        task = Task(levels, weights, SplitBootstrap(1, 0), look_alikes=look_alikes(levels, weights, 1))
+        (solution,) = solve([task], TableTrees(type="trees", trees=5), 1, 4, Here(1))
+        varied = np.array([shares(levels.truth.table, each) for each in solution.variations[UNRESOLVED]])
+        shifts = varied - shares(levels.truth.table, solution.factors[0])
+        return np.sqrt(np.mean(shifts**2)), np.count_nonzero(task.look_alikes[0])
+
+    whole, _ = error()
+    monkeypatch.setattr("jqexp.corrections.look_alikes._MOST_ROWS", 20_000)
+    assert error() == (pytest.approx(whole, rel=0.3), 20_000)
 
 
 def test_data_made_from_a_look_alike_give_look_alikes_of_the_same_spread():

@@ -22,6 +22,8 @@ from jqexp.learning.compute import Compute
 from jqexp.observables.base import Basis, Observable
 
 _COUNT = 24
+# Each row's features take 10 kB. This many show the bias well above their own noise.
+_MOST_ROWS = 150_000
 # Of a deviation's log-ratios: their spread, and their size in the few rows that are alone in some direction.
 _LARGEST, _BOUND = 2.0, 2.0
 
@@ -34,11 +36,23 @@ def look_alikes_of(problems: Sequence[Problem], measured: Sequence[Observable], 
 
 
 def look_alikes(levels: Levels, weights: Weights, seed: int) -> Floats:
-    """Factors on the prior, look-alikes x simulated rows. Different data get independent deviations."""
-    features = features_of([levels.data.table, levels.reco.table, levels.truth.table], weights, levels.jets)
-    start, seen = warm_start(features, weights), weights.pass_reco
+    """Factors on the prior, look-alikes x simulated rows. Different data get independent deviations.
+
+    Of a large simulation they use a random part, and the other rows get zero.
+    """
+    order = np.random.default_rng(key(seed, "look-alike rows")).permutation
+    data, rows = (order(len(each)) < _MOST_ROWS for each in (weights.data, weights.prior))
+    tables = [levels.data.table[data], levels.reco.table[rows], levels.truth.table[rows]]
     random = np.random.default_rng(key(seed, "look-alikes", int(levels.data.groups[0])))
-    deviations = _white_noise(levels, weights.pass_truth, weights.prior * start.factors, random)
+    factors = np.zeros((_COUNT, len(rows)), np.float32)
+    factors[:, rows] = _drawn(tables, weights.select(data, rows), levels.jets, random)
+    return factors
+
+
+def _drawn(tables: list[Floats], weights: Weights, jets: bool, random: np.random.Generator) -> Floats:
+    features = features_of(tables, weights, jets)
+    start, seen = warm_start(features, weights), weights.pass_reco
+    deviations = _white_noise(tables[2], weights.pass_truth, jets, weights.prior * start.factors, random)
     data, prior = weights.normalised()
     reco, pushed = features.reco[seen], prior * start.factors[seen]
     # The variance that the fit expects: the data's own grows with their deviation, and would hide part of it.
@@ -53,12 +67,12 @@ def look_alikes(levels: Levels, weights: Weights, seed: int) -> Floats:
         return float(np.sum(residuals * (metric @ residuals)) / _COUNT - excess)
 
     size = excess and (_LARGEST if mismatch(_LARGEST) < 0 else brentq(mismatch, 0, _LARGEST, xtol=0.002))
-    return (start.factors * factors(size).T).astype(np.float32)
+    return start.factors * factors(size).T
 
 
-def _white_noise(levels: Levels, present: Mask, weights: Floats, random: np.random.Generator) -> Floats:
+def _white_noise(table: Floats, present: Mask, jets: bool, weights: Floats, random: np.random.Generator) -> Floats:
     """Random functions of the truth, rows x look-alikes, with unit variance shared equally by all directions."""
-    truth = fine_features(levels.truth.table, present, levels.jets) * present[:, None]
+    truth = fine_features(table, present, jets) * present[:, None]
     variances, directions = np.linalg.eigh(regularised(gram(truth, weights / np.abs(weights).mean())) / len(truth))
     whitening = directions / np.sqrt(variances * len(variances))
     return times(truth, whitening @ random.standard_normal((len(whitening), _COUNT)))
