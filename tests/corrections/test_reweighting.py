@@ -7,6 +7,7 @@ from support.gaussian_toy import SHIFT, gaussian_toy
 
 from jqexp.corrections.bases import features_of
 from jqexp.corrections.convergence import Iteration, after, converge
+from jqexp.corrections.ratio_fit import data_ratio, with_fakes
 from jqexp.corrections.reweighting import iterate
 from jqexp.corrections.rows import Weights
 
@@ -36,6 +37,16 @@ def test_any_share_of_fakes_stays_the_simulations_and_biases_nothing(warm, lost)
 def test_the_refolded_chi_square_falls_at_every_iteration(warm, seed):
     chi2 = [state.chi2() for state in islice(iterate(*prepared(gaussian_toy(seed, 50_000), warm)), 6)]
     assert np.all(np.diff(chi2) < 0)
+
+
+@pytest.mark.parametrize("tilt", [0, 0.1, 0.8])
+def test_starting_from_the_nominal_ratio_changes_no_fakes_factor(tilt):
+    toy = gaussian_toy(1, 30_000, dimensions=2)
+    features, weights = prepared(toy, True)
+    started = replace(features, nominal_ratio=data_ratio(features, weights))
+    drawn = np.random.default_rng(1).poisson(1, len(weights.data)) * np.exp(tilt * toy["data"][:, 1])
+    fresh, quick = (np.log(with_fakes(each, replace(weights, data=drawn))) for each in (features, started))
+    assert np.std(quick - fresh) < 0.05 * np.std(fresh)
 
 
 def test_a_rising_chi_square_is_not_taken_for_a_flat_one():

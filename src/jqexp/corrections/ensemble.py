@@ -13,6 +13,7 @@ from jqexp.corrections.convergence import Convergence, after, converge, varied_i
 from jqexp.corrections.features import learn_features
 from jqexp.corrections.inputs import Levels
 from jqexp.corrections.problem import UNRESOLVED
+from jqexp.corrections.ratio_fit import data_ratio
 from jqexp.corrections.reweighting import iterate
 from jqexp.corrections.rows import Features, Weights
 from jqexp.learning.base import FeatureLearner
@@ -81,6 +82,7 @@ def _solve(task: Task, side: bool, features: Features, iterations: int, member: 
     half = task.half(side)
     own, varies = task.weights.select(*half), member == 0 and bool(task.variations)
     central, *stopped = after(iterate(features, own), iterations, *varied_iterations(iterations) * varies)
+    features = replace(features, nominal_ratio=data_ratio(features, own))
 
     def bias(truth: Floats) -> Floats:
         folded = replace(features, data=features.reco[own.pass_reco])

@@ -13,16 +13,26 @@ RIDGE = 3.0
 
 
 @dataclass(frozen=True)
+class Fit:
+    """A log-ratio's coefficients, and the Cholesky factor of their Hessian."""
+
+    coefficients: Floats
+    hessian: tuple[Floats, bool]
+
+
+@dataclass(frozen=True)
 class Features:
     """Bounded features with a constant first column: of the data, and of each simulated row at both levels.
 
-    `smooth` holds the few truth-level features of the warm start, if there is to be one.
+    `smooth` holds the few truth-level features of the warm start, if there is to be one. `nominal_ratio`, of the
+    data to the simulation, only speeds up the same fit with other weights.
     """
 
     data: Floats
     reco: Floats
     truth: Floats
     smooth: Floats | None = None
+    nominal_ratio: Fit | None = None
 
 
 @dataclass(frozen=True)
