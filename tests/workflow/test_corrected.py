@@ -16,7 +16,7 @@ BAYES = {"type": "bayes", "to": "truth", "response": "mc"}
 TREES = {"type": "trees", "observables": ["girth", "multiplicity"]}
 STUDIES = {
     "true": {"type": "spectrum", "views": ["truth"], "observable": "girth", "bins": BINS},
-    "omnifold": {"like": "true", "views": ["reco"], "correct": UNFOLD | {"export": True}},
+    "omnifold": {"like": "true", "views": ["reco"], "correct": UNFOLD | {"export": True, "replicas": 200}},
     "bayes": {"like": "omnifold", "correct": BAYES},
     "true_roc": {"type": "roc", "views": ["truth"], "classifiers": ["girth"]},
     "roc": {"type": "roc", "views": ["reco"], "classifiers": [TREES], "correct": UNFOLD},
@@ -48,6 +48,7 @@ def test_unfolded_spectra_close_within_their_errors(done, method):
     assert misplaced(found, truth) < misplaced(result.uncorrected["aa"], truth) / 3
     assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
     np.testing.assert_allclose(np.linalg.norm([*found.sources.values()], axis=0), found.syst)
+    # These differ by the chance correlation of the data's and the simulation's replicas: 5% for a hundred pairs.
     np.testing.assert_allclose(np.linalg.norm([*found.stat_sources.values()], axis=0), found.stat, rtol=0.25)
     assert result.passed and len(result.tests) == 5
 
