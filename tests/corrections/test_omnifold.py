@@ -52,7 +52,7 @@ def test_statistical_errors_cover():
         toy = gaussian_toy(seed, 4000, dimensions=3)
         found = means(toy, omnifold(**toy, seed=seed, classifier="trees", ensemble=1, replicas=30))
         pulls.append((found[0] - SHIFT[:3]) / found[1:].std(axis=0, ddof=1))
-    assert 0.8 < np.std(pulls) < 1.25
+    assert 0.8 < np.std(pulls) < 1.2
 
 
 def test_particles_are_unfolded():
