@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import awkward as ak
@@ -35,6 +37,34 @@ def test_all_efps_equal_energyflows_in_its_order(degree, beta, kappa, normed):
     ours = efp(particles.to_awkward(), degree=degree, beta=beta, kappa=kappa, normed=normed)
     np.testing.assert_allclose(ours, expected, rtol=1e-9)
     assert ours.columns.is_unique
+
+
+@pytest.mark.parametrize("degree", range(1, 8))
+def test_the_shipped_graphs_are_energyflows(degree):
+    expected = [tuple(map(tuple, graph)) for graph in EFPSet(f"d<={degree}").graphs()]
+    assert list(EFPs(degree=degree).graphs().values()) == expected
+
+
+@pytest.mark.parametrize("measure", [{}, {"beta": 1, "kappa": 2, "normed": False}, {"pedestal": 30}])
+def test_the_two_engines_agree(measure, monkeypatch):
+    jets = Particles.concatenate([on_the_seam(3), toys.rows([], [(5, 0, 0)], [(5, 0, 0.1), (2, 0.2, -0.1)])])
+    ours = efp(jets.to_awkward(), degree=5, **measure)
+    monkeypatch.delattr("jqexp.observables.efps.evaluate")
+    np.testing.assert_allclose(efp(jets.to_awkward(), degree=5, engine="energyflow", **measure), ours, rtol=1e-9)
+
+
+def test_only_its_engine_needs_energyflow():
+    script = """
+import sys
+sys.modules["energyflow"] = None
+from jqexp.observables import efp
+from jqexp.workflow.provenance import versions
+jets = [[{"pt": 1.0, "eta": 0.0, "phi": 0.0}]]
+assert efp(jets).shape == (1, 1000) and "energyflow" not in versions()
+efp(jets, engine="energyflow")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "install jqexp's 'energyflow' extra" in done.stderr
 
 
 def test_each_column_is_the_graph_that_its_name_spells():

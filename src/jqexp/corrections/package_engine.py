@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -51,9 +50,7 @@ def package_iterations(
             record(scale * unfolder.reweight(truth, unfolder.model2))
 
         unfolder.RunStep2, unfolder.niter = recorded, iterations
-        # The package's callbacks turn the learning rate into an array, which Keras 3.16 cannot do under NumPy 1.
-        as_array = patch("keras.Variable.__array__", lambda self, dtype=None, copy=None: np.array(self.numpy(), dtype))
-        with unfolder.log_file, as_array:
+        with unfolder.log_file:
             unfolder.Unfold()
 
 

@@ -25,6 +25,7 @@ class TableTrees(FeatureLearner):
 
     def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
         model = self.boosted(inputs, lesson)
+        # scikit-learn has no public way to the nodes. A test compares the copied trees with its own predictions.
         nodes = [predictor.nodes for (predictor,) in model._predictors]
         joined = np.concatenate(nodes)
         parameters = {name: np.ascontiguousarray(joined[name]) for name in _NODE_FIELDS}

@@ -1,8 +1,10 @@
 """Energy flow polynomials (arXiv:1712.07124), with the hadronic measure theta = dR^beta."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,11 +14,14 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 from jqexp.core.arrays import Floats, ratio, wrap
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
+from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model
 from jqexp.observables.base import Basis, Observable
 from jqexp.observables.efp_kernel import evaluate
 from jqexp.observables.efp_program import Graph, compile_graphs
+from jqexp.observables.energyflow_engine import energyflow_sums, require_energyflow
 
+Engine = Literal["jqexp", "energyflow"]
 MAX_DEGREE = 7
 MAX_CONSTITUENTS = 1500
 
@@ -46,12 +51,10 @@ def graph_symbol(graph: Graph) -> str:
 
 
 @cache
-def energyflow_graphs(degree: int) -> dict[str, Graph]:
-    """Every graph of at most `degree` edges by name, in EnergyFlow's order."""
-    from energyflow import EFPSet
-
-    listed = EFPSet(f"d<={max(degree, 1)}").graphs()
-    graphs = [tuple((int(a), int(b)) for a, b in graph) for graph in listed if len(graph) <= degree]
+def graphs_up_to(degree: int) -> dict[str, Graph]:
+    """Every graph of at most `degree` edges by name, in EnergyFlow's order. `tools/make_efp_graphs.py` lists them."""
+    listed = json.loads(files(__package__).joinpath("efp_graphs.json").read_bytes())
+    graphs = [tuple((a, b) for a, b in graph) for graph in listed if len(graph) <= degree]
     return {graph_name(graph): graph for graph in graphs}
 
 
@@ -60,12 +63,22 @@ class Measure(Model):
 
     `pedestal` (GeV) is taken off sum(pT) first: the mean background in an unsubtracted cone, as in
     arXiv:1810.00835. At least a tenth of the sum always remains.
+
+    `engine: energyflow` computes the same numbers with EnergyFlow, as a slow cross-check.
     """
 
     beta: PositiveFloat = 0.5
     kappa: float = 1.0
     normed: bool = True
     pedestal: float = 0.0
+    engine: Engine = "jqexp"
+
+    @field_validator("engine")
+    @classmethod
+    def _is_installed(cls, engine: Engine) -> Engine:
+        if engine == "energyflow":
+            require_energyflow()
+        return engine
 
     def basis(self, degree: int, connected: bool = False) -> "EFPs":
         return EFPs(degree=degree, connected=connected, **{name: getattr(self, name) for name in Measure.model_fields})
@@ -76,20 +89,27 @@ class Measure(Model):
         if (most := particles.counts.max(initial=0)) > MAX_CONSTITUENTS:
             raise InputError(f"EFPs take at most {MAX_CONSTITUENTS:,} constituents, but a jet has {most:,}")
         pieces = tuple(dict.fromkeys(piece for graph in graphs for piece in components(graph)))
-        sums = np.zeros((len(jets), len(pieces)))
-        if len(jets):
-            program = compile_graphs(pieces)
-            total = particles.sum(particles.pt)
-            total = np.maximum(total - self.pedestal, total / 10)
-            share = ratio(particles.pt, total[particles.row]) if self.normed else particles.pt
-            inputs = particles.offsets, share**self.kappa, particles.rapidity, wrap(particles.phi), self.beta
-            evaluate(program.steps, program.matrices, program.vectors, *inputs, sums)
+        sums = self._sums(pieces, particles)
         rows = dict(zip(pieces, np.ascontiguousarray(sums.T), strict=True))
         values = np.ones((len(graphs), len(jets)))
         for value, graph in zip(values, graphs, strict=True):
             for piece in components(graph):
                 value *= rows[piece]
         return values.T
+
+    def _sums(self, connected: tuple[Graph, ...], particles: Particles) -> Floats:
+        """Jets x connected graphs."""
+        total = particles.sum(particles.pt)
+        total = np.maximum(total - self.pedestal, total / 10)
+        share = ratio(particles.pt, total[particles.row]) if self.normed else particles.pt
+        if self.engine == "energyflow":
+            return energyflow_sums(connected, particles, share, self.beta, self.kappa)
+        sums = np.zeros((len(particles), len(connected)))
+        if len(particles):
+            program = compile_graphs(connected)
+            inputs = particles.offsets, share**self.kappa, particles.rapidity, wrap(particles.phi), self.beta
+            evaluate(program.steps, program.matrices, program.vectors, *inputs, sums)
+        return sums
 
 
 class EFPs(Measure, Basis):
@@ -101,7 +121,7 @@ class EFPs(Measure, Basis):
     connected: bool = False
 
     def graphs(self) -> dict[str, Graph]:
-        every = energyflow_graphs(self.degree)
+        every = graphs_up_to(self.degree)
         return {name: g for name, g in every.items() if not self.connected or (g and len(components(g)) == 1)}
 
     def columns(self) -> list[str]:
@@ -143,8 +163,10 @@ def efp(
     normed: bool = True,
     connected: bool = False,
     pedestal: float = 0.0,
+    engine: Engine = "jqexp",
 ) -> pd.DataFrame:
     """The EFPs of awkward jets x particles x {pt, eta, phi[, mass]}, in EnergyFlow's order, with its constant."""
-    return EFPs(degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected, pedestal=pedestal).frame(
-        jets
+    basis = EFPs(
+        degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected, pedestal=pedestal, engine=engine
     )
+    return basis.frame(jets)

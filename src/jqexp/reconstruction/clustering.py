@@ -12,7 +12,8 @@ from jqexp.core.arrays import Floats, Ints, kernel
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model
 
-fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)
+# A static method of FastJet's ClusterSequence, which the package exports only through its subclasses.
+fastjet.ClusterSequenceArea.set_fastjet_banner_stream(None)
 
 Algorithm = Literal["antikt", "kt"]
 _GHOST_PT = 1e-50

@@ -22,9 +22,10 @@ def splines(values: Floats, knots: int) -> Floats:
 
 
 def fit_logistic(basis: Floats, labels: Array, weights: Floats, ridge: float) -> LogisticRegression:
-    """A class-balanced fit."""
-    model = LogisticRegression(C=1 / ridge, solver="newton-cholesky", tol=1e-8)
-    return model.fit(basis, labels, equal_classes(weights, labels))
+    """A class-balanced fit, which minimises sum(weight * cross-entropy) + ridge * sum(coefficient^2) / 2."""
+    # The strength goes into the weights, since scikit-learn names its own parameter for it differently by version.
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8)
+    return model.fit(basis, labels, equal_classes(weights, labels) / ridge)
 
 
 def held_out_log_odds(basis: Floats, labels: Mask, weights: Floats, folds: Ints, ridge: float) -> Floats:

@@ -11,9 +11,10 @@ from typing import Any
 
 from jqexp.core.plugins import Model
 
+# Those whose code can change a number, or how a figure looks.
 _LIBRARIES = (
-    *("jqexp", "awkward", "energyflow", "fastjet", "hist", "keras", "mplhep", "numba", "numpy"),
-    *("scikit-learn", "scipy", "tensorflow", "uproot"),
+    *("jqexp", "awkward", "fastjet", "hist", "keras", "mplhep", "numba", "numpy", "omnifold", "optuna", "pandas"),
+    *("particle", "scikit-learn", "scipy", "tensorflow", "uproot"),
 )
 
 
