@@ -12,14 +12,14 @@ data_dir: ../demo/data
 samples:
   aa:
     label: AA
-    files: ["{jewel,toy}_pbpb_*.root"]
+    files: ["*_pbpb_*.root"]
     reader: {type: jagged, tree: events, truth: {pt: pt, eta: eta, phi: phi}, weight: weight}
     steps:
       tracking: {type: tracker, efficiency: 0.85, resolution: 0.02}
       embed: {type: thermal, max_eta: 2.4}
-  pp: {like: aa, label: pp, files: ["{jewel,pythia}_vac_*.root"]}
+  pp: {like: aa, label: pp, files: ["*[!0-9]_vac_*.root"]}
   mc: {like: aa, label: PYTHIA 8, files: [pythia_pp_*.root]}
-  cool: {like: aa, label: Cooler medium, files: ["{jewel,toy}_cool_*.root"]}
+  cool: {like: aa, label: Cooler medium, files: ["*_cool_*.root"]}
 
 jets: {radius: 0.4, max_eta: 2.0, min_pt: 60}
 

@@ -11,9 +11,9 @@ data_dir: ../demo/data
 samples:
   aa:
     label: AA
-    files: ["{jewel,toy}_pbpb_*.root"]
+    files: ["*_pbpb_*.root"]
     reader: {type: jagged, tree: events, truth: {pt: pt, eta: eta, phi: phi, pid: pid, charge: charge}, weight: weight}
-  pp: {like: aa, label: pp, files: ["{jewel,pythia}_vac_*.root"]}
+  pp: {like: aa, label: pp, files: ["*[!0-9]_vac_*.root"]}
 
 jets: {radius: 0.4, max_eta: 2.0, min_pt: 100}
 

@@ -11,12 +11,12 @@ data_dir: ../demo/data
 samples:
   aa:
     label: AA
-    files: ["{jewel,toy}_pbpb_*.root"]
+    files: ["*_pbpb_*.root"]
     reader: {type: jagged, tree: events, truth: {pt: pt, eta: eta, phi: phi}, weight: weight}
     steps:
       tracking: {type: tracker, efficiency: 0.85, resolution: 0.02}
       embed: {type: thermal, max_eta: 2.4}
-  pp: {like: aa, label: pp embedded, files: ["{jewel,pythia}_vac_*.root"]}
+  pp: {like: aa, label: pp embedded, files: ["*[!0-9]_vac_*.root"]}
 
 jets: {radius: 0.4, max_eta: 2.0, min_pt: 100}
 

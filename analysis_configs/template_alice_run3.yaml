@@ -15,7 +15,7 @@ samples:
     select:
       events: bit(event_selection, 0) and abs(vz) < 10 and centrality < 10
       particles: pt > 0.15 and abs(eta) < 0.9
-      detector: bit(selection, 1)  # global tracks; bit 4 for hybrid ones
+      detector: global_track  # or hybrid_track
   minbias:  # Pb-Pb events to embed into. They must not be events of `aa`.
     like: aa
     files: [minbias/*.root]
@@ -36,8 +36,7 @@ samples:
     like: pp
     label: Simulation
     files: null
-    # Yours: the truth that tracks stand for. Here, long-lived charged particles.
-    select.truth: abs(pid) == 211 or abs(pid) == 321 or abs(pid) == 2212 or abs(pid) == 11 or abs(pid) == 13
+    select.truth: charge != 0  # the reader gives physical primaries
     pthat_bins:  # yours, in any one unit
       - {files: [mc/bin1/*.root], cross_section: 1.0e-3, pthat_max: 100}
       - {files: [mc/bin2/*.root], cross_section: 1.0e-4, pthat_max: 200}

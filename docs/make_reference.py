@@ -8,7 +8,8 @@ from jqexp.config.samples import PtHatBin, Sample
 from jqexp.config.systematics import Systematic
 from jqexp.learning.discovery_training import Architecture
 from jqexp.learning.network_classifier import Tuning
-from jqexp.readers.mapping import ParticleMapping, Scalar
+from jqexp.readers.mapped_reader import Scalar
+from jqexp.readers.mapping import ParticleMapping
 from jqexp.readers.selection import Selection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import Cone, View

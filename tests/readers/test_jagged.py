@@ -39,7 +39,7 @@ def test_cartesian_mev_equals_polar_gev(tmp_path):
 
 def test_ids_follow_the_content_and_a_copy_counts_once(tmp_path):
     first = toys.write_tree(tmp_path / "a.root", COLUMNS)
-    toys.write_tree(tmp_path / "b.root", COLUMNS)
+    toys.write_tree(tmp_path / "b.root", toys.branches(toys.sprays(30, seed=1)))
     moved = shutil.copy(first, tmp_path / "c [1].root")
     assert read_events(first, toys.READER).id.to_list() == read_events(moved, toys.READER).id.to_list()
     events = read_events([tmp_path / "*.root", first], toys.READER)

@@ -13,8 +13,8 @@ from jqexp.config.document import Document
 from jqexp.core.particles import PION_MASS
 from jqexp.core.plugins import make_plugin
 from jqexp.readers import flat, rows
-from jqexp.readers.files import survey
 from jqexp.readers.selection import Selection
+from jqexp.readers.survey import survey
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import JetFinder, View
 

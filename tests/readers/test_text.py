@@ -91,8 +91,8 @@ def test_damaged_text_gives_events_or_a_clear_error(texts, index, edits):
 
 
 def test_a_list_of_files_as_users_write_it(tmp_path):
-    for name in ("a.root", "é b.root"):
-        toys.write_tree(tmp_path / name, toys.branches(toys.sprays(3)))
+    for seed, name in enumerate(("a.root", "é b.root")):
+        toys.write_tree(tmp_path / name, toys.branches(toys.sprays(3, seed)))
     (tmp_path / "files.txt").write_bytes("# run 1\r\na.root \r\n\r\né b.root\r\n./a.root\r\n\r\n".encode("utf-8-sig"))
     assert len(read_events(tmp_path / "files.txt", toys.READER)) == 6
     (tmp_path / "files.txt").write_text("a.root\nx.root\ny.root\n")

@@ -52,7 +52,7 @@ def test_events_without_particles_give_no_jets(view, count):
 @pytest.mark.parametrize("jets_reach", [0.4, 1.9])
 def test_subtraction_beyond_the_backgrounds_acceptance_is_refused(jets_reach):
     events = toys.embedded(toys.sprays(16, max_eta=jets_reach), max_eta=0.9)
-    with pytest.raises(InputError, match=r"particles end near abs\(eta\) = 0.9"):
+    with pytest.raises(InputError, match=r"particles end at abs\(eta\) = 0.9"):
         JetFinder(events, VIEWS, JetDefinition())("reco")
 
 

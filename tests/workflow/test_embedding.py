@@ -49,7 +49,9 @@ def test_backgrounds_follow_the_compared_class_and_keep_to_one_fold(analysis, tm
     background = cones.particles.select(cones.particles.background)
     assert np.mean(background.max(background.charge) < 10) == pytest.approx(0.8, abs=0.04)
     assert np.all(background.pid == 1)
-    assert len(np.unique(cones.group)) == len(np.unique(background.max(background.charge))) < 150
+    # A cone in a sparse event may catch no background, and then cannot tell its centrality.
+    caught = background.counts > 0
+    assert len(np.unique(cones.group[caught])) == len(np.unique(background.max(background.charge)[caught])) < 150
     assert np.mean(slice_of(cones.group, 1) == slice_of(cones.event, 1)) > 0.9
 
 

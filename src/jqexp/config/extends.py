@@ -1,14 +1,24 @@
 """A config that `extends:` another, such as a collaboration's base config."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jqexp.config.document import Document
 from jqexp.core.errors import InputError
+from jqexp.core.paths import absolute, with_home
 from jqexp.readers.locations import is_url
 
 MAX_BASES = 10
 _PATH_KEYS = {"data_dir", "file", "results"}
+
+
+@dataclass(frozen=True)
+class _InheritedFiles:
+    """A pattern from a base in `folder`. Whether some `data_dir` applies to it is known only after all patches."""
+
+    pattern: str
+    folder: Path
 
 
 def extended(path: Path, children: tuple[Path, ...] = ()) -> Document:
@@ -18,22 +28,40 @@ def extended(path: Path, children: tuple[Path, ...] = ()) -> Document:
         raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
     if (name := document.data.pop("extends", None)) is None:
         return document
-    base_path = (path.parent / Path(str(name)).expanduser()).resolve()
-    if base_path in (*children, path.resolve()) or len(children) >= MAX_BASES:
+    base_path = absolute(str(name), path.parent)
+    if base_path in (*children, absolute(path)) or len(children) >= MAX_BASES:
         raise InputError(f"{document.where(('extends',))}: extends: goes in a circle, or deeper than {MAX_BASES}")
-    document.base = extended(base_path, (*children, path.resolve()))
-    has_folder = "data_dir" in document.data or "data_dir" in document.base.data
-    keys = _PATH_KEYS if has_folder else _PATH_KEYS | {"files"}
-    document.data = _merged(_anchored(document.base.data, base_path.parent, keys), document.data)
+    document.base = extended(base_path, (*children, absolute(path)))
+    document.data = _merged(_anchored(document.base.data, base_path.parent), document.data)
     return document
 
 
-def _anchored(node: Any, folder: Path, keys: set[str], is_path: bool = False) -> Any:
+def _anchored(node: Any, folder: Path, key: str = "") -> Any:
+    """`key` may be a dotted path. A reader's keys name branches, never files."""
+    parts = key.split(".")
+    if "reader" in parts:
+        return node
     if isinstance(node, dict):
-        return {key: _anchored(value, folder, keys, key.rpartition(".")[2] in keys) for key, value in node.items()}
+        return {name: _anchored(value, folder, name) for name, value in node.items()}
     if isinstance(node, list):
-        return [_anchored(item, folder, keys, is_path) for item in node]
-    return str(folder / Path(node).expanduser()) if is_path and isinstance(node, str) and not is_url(node) else node
+        return [_anchored(item, folder, key) for item in node]
+    if not isinstance(node, str) or is_url(node):
+        return node
+    last = [part for part in parts if not part.isdecimal()][-1:]
+    if last == ["files"]:
+        return _InheritedFiles(node, folder)
+    return str(folder / with_home(node)) if _PATH_KEYS.intersection(last) else node
+
+
+def with_files_placed(node: Any, has_data_dir: bool) -> Any:
+    """Inherited files are relative to `data_dir` if there is one, and else to the base that names them."""
+    if isinstance(node, dict):
+        return {key: with_files_placed(value, has_data_dir) for key, value in node.items()}
+    if isinstance(node, list):
+        return [with_files_placed(item, has_data_dir) for item in node]
+    if isinstance(node, _InheritedFiles):
+        return node.pattern if has_data_dir else str(node.folder / with_home(node.pattern))
+    return node
 
 
 def _merged(base: Any, own: Any) -> Any:

@@ -1,6 +1,7 @@
 """From a YAML file and `--set` options to a validated config, or to a message that names the line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from jqexp.config.document import Document, Place
-from jqexp.config.extends import extended
+from jqexp.config.extends import extended, with_files_placed
 from jqexp.config.model import Config
 from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
 from jqexp.core.errors import InputError
+from jqexp.core.paths import with_home
 from jqexp.readers.base import Reader
 from jqexp.studies.base import Study
 
@@ -38,8 +40,18 @@ class Source:
         return InputError(": ".join(filter(None, [where, path, message])))
 
 
+@contextmanager
+def blamed_on(source: Source, *place: str) -> Iterator[None]:
+    """Prefixes an error with the place in the config that led to it."""
+    try:
+        yield
+    except InputError as problem:
+        raise type(problem)(str(source.error(place, str(problem)))) from None
+
+
 def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
     """The config with `like:` and `defaults:` resolved, and its paths made absolute."""
+    path = with_home(path)
     source = Source(extended(path), parse_overrides(overrides), path.parent)
     return _validated(source, {}), source
 
@@ -85,6 +97,7 @@ def _resolve(data: dict[str, Any], changes: list[tuple[str, Any]]) -> dict[str, 
     for path, value in changes:
         data = set_path(data, path, value)
     data = {key: value for key, value in data.items() if value is not None}
+    data = with_files_placed(data, "data_dir" in data)
     for section in SECTIONS:
         if isinstance(data.get(section), dict):
             data[section] = resolve_likes(data[section], section)

@@ -8,6 +8,7 @@ from jqexp.config.samples import Name, Sample
 from jqexp.config.systematics import Systematic
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error_at, parts_of, rebuilt
+from jqexp.corrections.base import Correction
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, lineage
@@ -71,7 +72,18 @@ class Config(Model):
             for need in self.needs_of(study):
                 self.check_need(name, need)
             self._check_references(name)
+            self._check_class_names(name)
         return self
+
+    def _check_class_names(self, name: str) -> None:
+        """In `results.root`, the errors of a class are named after it."""
+        study = self.studies[name]
+        has_systematics = self.systematics or parts_of(study, Correction)
+        suffixes = ["_covariance", "_syst", "_syst_covariance"] if has_systematics else ["_covariance"]
+        for sample in study.classes if study.type == "spectrum" else []:
+            for other in (sample + suffix for suffix in suffixes if sample + suffix in study.classes):
+                message = f"in results.root, '{other}' is the name of the errors of '{sample}'; rename that sample"
+                raise error_at(("studies", name, "classes"), message)
 
     def _check_references(self, name: str) -> None:
         earlier = list(self.studies)[: list(self.studies).index(name)]

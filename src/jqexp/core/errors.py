@@ -14,3 +14,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near := get_close_matches(name, choices, n=1):
         return f"did you mean '{near[0]}'?"
     return f"choose from: {', '.join(choices) or '(none)'}"
+
+
+def first_line(cause: BaseException) -> str:
+    """Of a library's message, which can run to a page."""
+    return str(cause).strip().partition("\n")[0][:200] or type(cause).__name__

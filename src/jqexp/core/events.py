@@ -2,8 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from jqexp.core.arrays import Array, Floats, Ids, Ints
+from jqexp.core.errors import InputError
 from jqexp.core.particles import Particles
+
+
+def require_known(values: Array, name: str) -> Array:
+    """These values of the scalar `name`, if no event lacks it."""
+    if np.isnan(values).any():
+        raise InputError(f"an event has no {name}; drop such events with a cut on it under 'select.events'")
+    return values
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
@@ -19,6 +18,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from jqexp.core.errors import suggest
+from jqexp.core.paths import absolute
 
 Item = TypeVar("Item")
 OneOrMore = Annotated[
@@ -125,7 +125,7 @@ def chosen_from(*kinds: str) -> BeforeValidator:
 
 
 def _beside_config(path: str, info: ValidationInfo) -> str:
-    return str((Path(info.context or ".") / Path(path).expanduser()).resolve())
+    return str(absolute(path, info.context or "."))
 
 
 ConfigPath = Annotated[str, AfterValidator(_beside_config)]

@@ -6,34 +6,52 @@ from typing import ClassVar
 
 import awkward as ak
 
-from jqexp.core.arrays import Array, Floats
+from jqexp.core.arrays import Array, Floats, Mask
+from jqexp.core.errors import InputError
 from jqexp.core.plugins import Plugin
+
+HOLES = "holes"
+DETECTOR_HOLES = "detector_holes"
+
+
+class NoEvents(InputError):
+    """Raised with the path of a whole file that holds no events, which is harmless beside other files."""
+
+    def __str__(self) -> str:
+        return f"no events in {self.args[0]}"
 
 
 @dataclass(frozen=True)
 class Contents:
     """What a file holds. A `note` is shown on every figure made from the file.
 
-    A file that is not `splittable` can only be read from its start, and so is cut into fewer jobs.
+    A file that is not `splittable` can only be read from its start, and so is cut into fewer jobs. `collisions` counts
+    the entries that are collisions, if not all are. A file that `has_uuid` starts with bytes that no other file has.
+    Its events' random numbers follow its `seed` if it names one, and else its bytes.
     """
 
     entries: int
     note: str = ""
     splittable: bool = True
+    collisions: int | None = None
+    has_uuid: bool = False
+    seed: str = ""
 
 
 @dataclass(frozen=True)
 class Entries:
     """A range of a file's events.
 
-    `collections` maps `truth`, `detector` or both, and any medium `holes`, to events x particles x
-    {pt, eta, phi, mass, ...}. Entries that agree in all `ids` are the same collision.
+    `collections` maps `truth`, `detector` or both to events x particles x {pt, eta, phi, mass, ...}. Any medium `holes`
+    are subtracted from both, unless there are `detector_holes`. Entries that agree in all `ids` are the same
+    collision. Those that `is_collision` does not mark are left out.
     """
 
     collections: dict[str, ak.Array]
     weight: Floats
     scalars: dict[str, Array] = field(default_factory=dict)
     ids: list[Array] = field(default_factory=list)
+    is_collision: Mask | None = None
 
 
 class Reader(Plugin):
@@ -43,7 +61,7 @@ class Reader(Plugin):
     reads_text: ClassVar[bool] = False
 
     def adapted(self, path: str) -> "Reader":
-        """The reader for files like this one. Only a preset has anything to find out."""
+        """The reader for files like this one. Presets and the readers of text have something to find out."""
         return self
 
     def is_preset(self) -> bool:

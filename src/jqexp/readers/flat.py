@@ -12,11 +12,13 @@ from jqexp.core.arrays import Array, Ints, offsets_of
 from jqexp.core.errors import InputError
 from jqexp.core.particles import positions
 from jqexp.core.plugins import OneOrMore
-from jqexp.readers.base import Contents, Entries
+from jqexp.readers.base import Contents, Entries, NoEvents
 from jqexp.readers.locations import status
-from jqexp.readers.mapping import MappedReader, ParticleMapping, Scalar
-from jqexp.readers.root import NOTE_KEY, Table, open_root
+from jqexp.readers.mapped_reader import MappedReader, Scalar
+from jqexp.readers.mapping import ParticleMapping
+from jqexp.readers.root import contents_of, open_root
 from jqexp.readers.rows import ROWS_AT_ONCE, at_rows, gather
+from jqexp.readers.table import Table
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,21 @@ class Flat(MappedReader):
     scattered: bool = False
 
     def _trees(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(each.tree or self.tree for found in self.mappings().values() for each in found))
+        return tuple(dict.fromkeys(each.tree or self.tree for each in self.all_mappings()))
 
     def _index(self, path: str) -> tuple[int, dict[str, _Runs]]:
         return _index(path, status(path), self._trees(), self.events, tuple(self.keys), self.scattered)
 
     def scan(self, path: str) -> Contents:
         with open_root(path) as directory:
-            for each in (each for found in self.mappings().values() for each in found):
+            trees = [*self._trees(), *filter(None, [self.events])]
+            if all(Table.of(directory, tree, path).is_empty() for tree in trees):
+                raise NoEvents(path)
+            for each in self.all_mappings():
                 Table.of(directory, each.tree or self.tree, path).require([*self.keys, *each.branches().values()])
             scalars = Table.of(directory, self.events or self._trees()[0], path)
             scalars.require([*self.keys, *(each.branch for each in self.per_event())])
-            return Contents(self._index(path)[0], str(directory.get(NOTE_KEY, "")))
+            return contents_of(directory, self._index(path)[0])
 
     def read(self, path: str, start: int, stop: int) -> Entries:
         def rows_of(tree: str) -> tuple[Ints, Array]:

@@ -1,7 +1,8 @@
 """The layout with tables in each of many directories, where a particle holds its event's row number."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal, Self
 
@@ -9,14 +10,17 @@ import awkward as ak
 import numpy as np
 from pydantic import model_validator
 
-from jqexp.core.arrays import Array, Ints, offsets_of
+from jqexp.core.arrays import Array, Ints, Mask, offsets_of
 from jqexp.core.errors import InputError
 from jqexp.core.particles import positions
 from jqexp.core.streams import key, mix
 from jqexp.readers.base import Contents, Entries
-from jqexp.readers.mapping import MappedReader, ParticleMapping, Scalar
-from jqexp.readers.root import NOTE_KEY, Table, open_root, table_names
+from jqexp.readers.expression import Condition, parse, parse_cuts, passing
+from jqexp.readers.mapped_reader import MappedReader, Scalar
+from jqexp.readers.mapping import ParticleMapping
+from jqexp.readers.root import contents_of, open_root, table_names
 from jqexp.readers.rows import gather
+from jqexp.readers.table import Table
 
 
 @dataclass(frozen=True)
@@ -35,23 +39,28 @@ class Frame:
     def table(self, name: str) -> Table:
         return Table.of(self.directory, self.find(name) or name, self.path)
 
+    def is_empty(self) -> bool:
+        return all(Table.of(self.directory, name, self.path).is_empty() for name in table_names(self.directory))
 
-def frames(directory: Any, pattern: str, path: str) -> list[Frame]:
-    """The matching directories that hold any table; for the pattern `.`, the file itself."""
+
+def frames(directory: Any, pattern: str, path: str) -> Iterator[Frame]:
+    """The matching directories that hold any row; for the pattern `.`, the file itself."""
     if pattern == ".":
-        return [Frame(directory, path)]
+        return (frame for frame in [Frame(directory, path)] if not frame.is_empty())
     names = [name for name, kind in directory.classnames(cycle=False).items() if kind.startswith("TDirectory")]
     matching = sorted(name for name in names if fnmatchcase(name, pattern.rstrip("/")))
     if not matching:
         raise InputError(f"{path}: no directory matches '{pattern}'; it has: {', '.join(names[:10]) or 'none'}")
-    return [Frame(directory[name], f"{path}, {name}") for name in matching if table_names(directory[name])]
+    found = (Frame(directory[name], f"{path}, {name}") for name in matching)
+    return (frame for frame in found if not frame.is_empty())
 
 
 class Indexed(MappedReader):
     """In each of the `directories`, the column `index` gives a particle's row in the table `events`.
 
     A negative index means no event. If truth has an event table of its own, `truth_events`, truth particles point
-    into that, and `truth_link` (`table:branch`) gives each event's row in it.
+    into that, and `truth_link` (`table:branch`) gives each event's row in it. Only the events whose scalars pass
+    `where` are collisions.
     """
 
     type: Literal["indexed"] = "indexed"
@@ -60,42 +69,66 @@ class Indexed(MappedReader):
     index: str | None = None
     truth_events: str | None = None
     truth_link: Scalar | None = None
+    where: Condition | None = None
 
     @model_validator(mode="after")
-    def _has_indices(self) -> Self:
-        if not all(each.index or self.index for found in self.mappings().values() for each in found):
+    def _is_complete(self) -> Self:
+        if not all(each.index or self.index for each in self.all_mappings()):
             raise ValueError("name the particles' column of event rows as 'index'")
+        for name in sorted(parse(self.where or "1").names - self.scalars.keys()):
+            raise ValueError(f"'where' uses '{name}', which is not among the scalars")
         return self
 
     def scan(self, path: str) -> Contents:
+        entries = collisions = 0
         with open_root(path) as directory:
-            found = frames(directory, self.directories, path)
-            for frame in found:
-                for each in (each for mappings in self.mappings().values() for each in mappings):
-                    frame.table(each.tree or self.tree).require(
-                        [str(each.index or self.index), *each.branches().values()]
-                    )
-                for tree, branch in (
-                    s.place(self.events) for s in [*self.per_event(), *filter(None, [self.truth_link])]
-                ):
+            for frame in frames(directory, self.directories, path):
+                for each in self.all_mappings():
+                    columns = [str(each.index or self.index), *each.branches().values()]
+                    frame.table(each.tree or self.tree).require(columns)
+                for scalar in [*self.per_event(), *filter(None, [self.truth_link])]:
+                    tree, branch = scalar.place(self.events)
                     frame.table(tree).require([branch])
-            return Contents(sum(len(frame.table(self.events)) for frame in found), str(directory.get(NOTE_KEY, "")))
+                count = len(frame.table(self.events))
+                entries += count
+                collisions += int(self._is_collision(frame, count).sum())
+            return contents_of(directory, entries, collisions)
 
     def read(self, path: str, start: int, stop: int) -> Entries:
-        parts, first = [], 0
+        parts, is_collision, first = [], [], 0
         with open_root(path) as directory:
             for frame in frames(directory, self.directories, path):
                 count = len(frame.table(self.events))
                 if len(rows := np.arange(max(start - first, 0), min(stop - first, count))):
                     parts.append(self._read_frame(frame, rows, count))
+                    is_collision.append(self._is_collision(frame, count)[rows])
                 if (first := first + count) >= stop:
                     break
         return Entries(
-            {level: ak.concatenate([part.collections[level] for part in parts]) for level in self.mappings()},
+            {level: ak.concatenate([part.collections[level] for part in parts]) for level in parts[0].collections},
             np.concatenate([part.weight for part in parts]),
             {name: np.concatenate([part.scalars[name] for part in parts]) for name in self.scalars},
             [np.concatenate([part.ids[0] for part in parts])] if self.truth_link else [],
+            np.concatenate(is_collision),
         )
+
+    def _is_collision(self, frame: Frame, count: int) -> Mask:
+        if self.where is None:
+            return np.ones(count, bool)
+        used = {name: self.scalars[name] for name in parse(self.where).names}
+        values = {name: scalar.converted(self._scalar(frame, scalar, count)) for name, scalar in used.items()}
+        return passing(parse_cuts(self.where), values, count)
+
+    def _scalar(self, frame: Frame, scalar: Scalar, count: int) -> Array:
+        """Its value for each event of the frame. A truth event's scalar is 0 for an event that has none."""
+        tree, branch = scalar.place(self.events)
+        values = frame.table(tree).numbers(branch)
+        if tree == self.truth_events:
+            linked, _ = self._truth_rows(frame, count)
+            return np.concatenate([values, np.zeros(1, values.dtype)])[np.where(linked < 0, -1, linked)]
+        if len(values) != count:
+            raise InputError(f"{frame.path}: '{tree}' has {len(values)} rows, but there are {count} events")
+        return values
 
     def _truth_rows(self, frame: Frame, count: int) -> tuple[Ints, int]:
         """Each event's row among the truth events, and their number."""
@@ -136,14 +169,7 @@ class Indexed(MappedReader):
                 table, mapping, np.argsort(index, kind="stable")[positions(offsets, wanted)], np.diff(offsets)[wanted]
             )
 
-        def scalar(named: Scalar) -> Array:
-            tree, branch = named.place(self.events)
-            values = frame.table(tree).numbers(branch)
-            return np.append(values, 0)[np.where(linked < 0, -1, linked)] if tree == self.truth_events else values[rows]
-
-        entries = self.entries(len(rows), particles, scalar)
+        entries = self.entries(len(rows), particles, lambda scalar: self._scalar(frame, scalar, count)[rows])
         # A collision that was reconstructed twice is one group.
-        entries.ids.append(
-            mix(np.where(linked < 0, -1 - rows, linked), key(frame.directory.object_path)).astype(np.int64)
-        )
-        return entries
+        collision = mix(np.where(linked < 0, -1 - rows, linked), key(frame.directory.object_path))
+        return replace(entries, ids=[collision.astype(np.int64)])

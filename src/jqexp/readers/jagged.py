@@ -4,13 +4,17 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import awkward as ak
+import numpy as np
 
 from jqexp.core.arrays import Array
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import OneOrMore
-from jqexp.readers.base import Contents, Entries
-from jqexp.readers.mapping import MappedReader, ParticleMapping, Scalar
-from jqexp.readers.root import NOTE_KEY, Table, open_root
+from jqexp.readers.base import Contents, Entries, NoEvents
+from jqexp.readers.counters import possible_counters
+from jqexp.readers.mapped_reader import MappedReader, Scalar
+from jqexp.readers.mapping import ParticleMapping
+from jqexp.readers.root import contents_of, open_root
+from jqexp.readers.table import Table
 
 
 class Jagged(MappedReader):
@@ -21,16 +25,18 @@ class Jagged(MappedReader):
 
     def _tables(self, directory: Any, path: str) -> dict[str, Table]:
         """Each tree that is read, with its branches checked."""
-        wanted = [
-            (each.tree or self.tree, b)
-            for found in self.mappings().values()
-            for each in found
-            for b in each.branches().values()
-        ]
-        wanted += [scalar.place(self.tree) for scalar in [*self.per_event(), *(self.id or [])]]
-        tables = {tree: Table.of(directory, tree, path) for tree in dict(wanted)}
+        wanted: dict[str, list[str]] = {}
+        for mapping in self.all_mappings():
+            counter = [mapping.count] if isinstance(mapping.count, str) else []
+            wanted.setdefault(mapping.tree or self.tree, []).extend([*mapping.branches().values(), *counter])
+        for scalar in [*self.per_event(), *(self.id or [])]:
+            tree, branch = scalar.place(self.tree)
+            wanted.setdefault(tree, []).append(branch)
+        tables = {tree: Table.of(directory, tree, path) for tree in wanted}
+        if all(table.is_empty() for table in tables.values()):
+            raise NoEvents(path)
         for tree, table in tables.items():
-            table.require([branch for name, branch in wanted if name == tree])
+            table.require(wanted[tree])
         if len({len(table) for table in tables.values()}) > 1:
             lengths = ", ".join(f"'{tree}' {len(table)}" for tree, table in tables.items())
             raise InputError(f"{path}: the trees differ in their number of entries: {lengths}")
@@ -38,8 +44,10 @@ class Jagged(MappedReader):
 
     def scan(self, path: str) -> Contents:
         with open_root(path) as directory:
-            table, *_ = self._tables(directory, path).values()
-            return Contents(len(table), str(directory.get(NOTE_KEY, "")))
+            tables = self._tables(directory, path)
+            for mapping in self.all_mappings():
+                _require_count(tables[mapping.tree or self.tree], mapping)
+            return contents_of(directory, len(next(iter(tables.values()))))
 
     def read(self, path: str, start: int, stop: int) -> Entries:
         with open_root(path) as directory:
@@ -55,15 +63,28 @@ class Jagged(MappedReader):
             return replace(entries, ids=[scalar(each) for each in self.id or []])
 
 
+def _require_count(table: Table, mapping: ParticleMapping) -> None:
+    if mapping.count is None and (counters := possible_counters(table, mapping.first_branch())):
+        size = len(table.lists(mapping.first_branch(), 0, 1)[0])
+        raise InputError(
+            f"{table.place}: '{mapping.first_branch()}' has {size} slots in every entry, and the unused ones may hold "
+            f"leftovers. Beside it, name their counter, as in 'count: {counters[0]}', or take all with 'count: {size}'"
+        )
+
+
 def _particles(table: Table, mapping: ParticleMapping, start: int, stop: int) -> ak.Array:
     branches = mapping.branches()
-    lists = {name: table.column(branch, start, stop, depth=2) for name, branch in branches.items()}
-    first = "px" if mapping.px else "pt"
-    counts = ak.to_numpy(ak.num(lists[first]))
+    lists = {name: ak.from_regular(table.lists(branch, start, stop)) for name, branch in branches.items()}
+    if mapping.count is None:
+        counts = ak.to_numpy(ak.num(lists["px" if mapping.px else "pt"]))
+    else:
+        given = table.numbers(mapping.count, start, stop) if isinstance(mapping.count, str) else mapping.count
+        counts = np.broadcast_to(given, stop - start).astype(np.int64)
+        lists = {name: values[ak.local_index(values) < counts] for name, values in lists.items()}
     for name, values in lists.items():
         if (unequal := ak.to_numpy(ak.num(values)) != counts).any():
             raise InputError(
                 f"{table.place}, entry {start + unequal.argmax()}: "
-                f"branches '{branches[first]}' and '{branches[name]}' differ in length"
+                f"branches '{mapping.count or mapping.first_branch()}' and '{branches[name]}' differ in length"
             )
     return mapping.particles({name: ak.to_numpy(ak.flatten(values)) for name, values in lists.items()}, counts)

@@ -1,19 +1,26 @@
 """From names, globs, URLs and lists of files to the files themselves."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import fsspec
-from wcmatch import glob
 
 from jqexp.core.errors import InputError
+from jqexp.core.paths import absolute
+from jqexp.readers.patterns import alternatives, matches
 
 _LIST_SUFFIXES = (".list", ".lst")
-_FLAGS = glob.BRACE | glob.GLOBSTAR | glob.GLOBTILDE | glob.NODIR
 
 
 def is_url(name: str) -> bool:
     return "://" in name
+
+
+def file_system(path: str) -> tuple[Any, str]:
+    """The fsspec file system that holds a file, and the file's name there."""
+    return fsspec.url_to_fs(path) if is_url(path) else (fsspec.filesystem("file"), path)
 
 
 def status(path: str) -> tuple[int, int]:
@@ -28,7 +35,7 @@ def status(path: str) -> tuple[int, int]:
 
 
 def find_files(patterns: Iterable[str], folder: Path, text_data: bool = False) -> list[str]:
-    """The files that these patterns give, relative to `folder`. Each pattern must match.
+    """The files that these patterns give, relative to `folder`. Each pattern must match, and each of its {a,b}.
 
     A `.list` or `.lst` file lists further names, one on each line and relative to itself. So does a `.txt` file,
     unless the data themselves are text.
@@ -38,22 +45,27 @@ def find_files(patterns: Iterable[str], folder: Path, text_data: bool = False) -
         for path in _matches(pattern, folder):
             is_list = path.lower().endswith(_LIST_SUFFIXES if text_data else (*_LIST_SUFFIXES, ".txt"))
             found += _listed(Path(path)) if is_list and not is_url(path) else [path]
+    for path in found:
+        if path.encode(errors="replace").decode() != path:
+            raise InputError(f"{path!a}: this name is not UTF-8, so results cannot record it; rename the file")
     return list(dict.fromkeys(found))
 
 
 def _matches(pattern: str, folder: Path) -> list[str]:
     if is_url(pattern):
-        names = _remote_matches(pattern) if "*" in pattern else [pattern]
+        found = {each: _remote_matches(each) for each in alternatives(pattern)}
     else:
-        literal = folder / Path(pattern).expanduser()
-        local = [str(literal)] if literal.is_file() else glob.glob(pattern, flags=_FLAGS, root_dir=folder)
-        names = [str((folder / name).resolve()) for name in local]
-    if not names:
-        raise InputError(f"no file matches '{pattern}'" + ("" if is_url(pattern) else f" in {folder}"))
-    return sorted(names)
+        found = matches(pattern, folder)
+    for alternative, names in found.items():
+        if not names:
+            part = f", the alternative '{alternative}'" if len(found) > 1 else ""
+            raise InputError(f"no file matches '{pattern}'{part}" + ("" if is_url(pattern) else f" in {folder}"))
+    return sorted(name for names in found.values() for name in names)
 
 
 def _remote_matches(pattern: str) -> list[str]:
+    if "*" not in pattern:
+        return [pattern]
     try:
         system, name = fsspec.url_to_fs(pattern)
         return [system.unstrip_protocol(each) for each in system.glob(name)]
@@ -67,10 +79,13 @@ def _listed(path: Path) -> list[str]:
         lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
     except UnicodeDecodeError:
         raise InputError(f"{path}: a list of files must be UTF-8 text") from None
+    except OSError as cause:
+        raise InputError(f"{path}: {cause.strerror}") from None
     names = []
     for line in (line for line in lines if line and not line.startswith("#")):
-        literal = line if is_url(line) else str((path.parent / Path(line).expanduser()).resolve())
-        names += _matches(line, path.parent) if "*" in line else [literal]
+        literal = line if is_url(line) else str(absolute(line, path.parent))
+        is_pattern = any(symbol in line for symbol in "*?[{") and not os.path.lexists(literal)
+        names += _matches(line, path.parent) if is_pattern else [literal]
     if not names:
         raise InputError(f"{path}: the list names no file")
     return names

@@ -1,32 +1,40 @@
 """From a file's particle branches to (pt, eta, phi, mass) in GeV."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import awkward as ak
 import numpy as np
-from pydantic import field_serializer, model_validator
+from pydantic import Field, model_validator
 
-from jqexp.core.arrays import Array, ratio
+from jqexp.core.arrays import Array, Floats, ratio
 from jqexp.core.particles import PION_MASS
-from jqexp.core.plugins import Model, OneOrMore
-from jqexp.readers.base import Entries, Reader
-from jqexp.readers.expression import Expression, parse_cuts, passing
+from jqexp.core.plugins import Model
+from jqexp.readers.expression import Condition, Formula, parse, parse_cuts, passing
+from jqexp.readers.values import MARKERS, MAX_ETA, is_marker
 
+IS_HOLE = "is_hole"
 _MOMENTUM = {"pt", "eta", "phi", "mass"}
+_CARTESIAN = {"px", "py", "pz", "e"}
+_BRANCH_KEYS = (*_MOMENTUM, *_CARTESIAN, "pid", "charge")
+# Below this pT in GeV, a particle without a usable eta runs along the beam, where ROOT writes an eta of 2e4 or 1e11.
+_ALONG_BEAM = 1e-3
 
 
 class ParticleMapping(Model):
     """Branch names of one collection. Without `mass` or `e`, particles get the charged pion's mass.
 
-    `tree` is where they are, if not in the reader's own. `fields` are further branches, for selections.
-    Only particles that pass `where` exist at all, as those of status 1 do in a generator's record.
+    `tree` is where they are, if not in the reader's own. `fields` are further branches, for selections, and `computed`
+    are fields given by formulas. Only particles that pass `where` exist at all, as those of status 1 do in a
+    generator's record. Those that also pass `holes` are the medium's, and are subtracted.
+    In arrays of a fixed size, `count` is the branch or the number that says how many slots are used.
     `index` is for the `indexed` reader.
     """
 
     tree: str | None = None
-    where: Expression | None = None
+    where: Condition | None = None
+    holes: Condition | None = None
     index: str | None = None
+    count: Annotated[int, Field(ge=1, lt=2**31)] | str | None = None
     pt: str | None = None
     eta: str | None = None
     phi: str | None = None
@@ -38,114 +46,83 @@ class ParticleMapping(Model):
     pid: str | None = None
     charge: str | None = None
     fields: dict[str, str] = {}
+    computed: dict[str, Formula] = {}
     unit: Literal["GeV", "MeV"] = "GeV"
+    phi_unit: Literal["rad", "deg"] = "rad"
 
     @model_validator(mode="after")
-    def _one_coordinate_system(self) -> Self:
-        given = set(self.branches()) & (_MOMENTUM | {"px", "py", "pz", "e"})
+    def _is_complete(self) -> Self:
+        given = set(self.branches()) & (_MOMENTUM | _CARTESIAN)
         if given - {"mass", "e"} not in ({"pt", "eta", "phi"}, {"px", "py", "pz"}) or {"mass", "e"} <= given:
             raise ValueError("name either pt, eta and phi, or px, py and pz; and at most one of mass and e")
-        used = {name for cut in parse_cuts(self.where or "1") for name in cut.names}
-        for name in sorted(used - self.field_names()):
-            raise ValueError(f"'where' uses '{name}', which is not among the fields")
+        for key, text in self.computed.items():
+            for name in sorted(parse(text).names - _MOMENTUM - set(self.branches())):
+                raise ValueError(f"'computed.{key}' uses '{name}', which is not among the branches")
+        for key, condition in (("where", self.where), ("holes", self.holes)):
+            for name in sorted(parse(condition or "1").names - self.field_names()):
+                raise ValueError(f"'{key}' uses '{name}', which is not among the fields")
         return self
 
     def branches(self) -> dict[str, str]:
         """The branch of each quantity that is read."""
-        return self.fields | self.model_dump(exclude={"fields", "unit", "tree", "where", "index"}, exclude_none=True)
+        return self.fields | {key: branch for key, branch in self if key in _BRANCH_KEYS and branch is not None}
+
+    def first_branch(self) -> str:
+        return self.branches()["px" if self.px else "pt"]
 
     def field_names(self) -> set[str]:
         """The fields that `particles` gives."""
-        return _MOMENTUM | set(self.branches()) - {"px", "py", "pz", "e"}
+        return (_MOMENTUM | set(self.branches()) | set(self.computed)) - _CARTESIAN
 
-    def particles(self, flat: dict[str, Array], counts: Array) -> ak.Array:
-        """Events x particles, from the flat values of `branches()`."""
-        scale = 1e-3 if self.unit == "MeV" else 1.0
-        values = dict(flat)
-        for name in values.keys() & {"pt", "px", "py", "pz", "e", "mass", "eta", "phi"}:
-            values[name] = values[name].astype(np.float64) * (1.0 if name in ("eta", "phi") else scale)
+    def particles(self, flat: dict[str, Array], counts: Array, marks_missing: bool = True) -> ak.Array:
+        """Events x particles, from the flat values of `branches()`. Where there are `holes`, `is_hole` tells them.
+
+        Without `marks_missing`, a momentum of -999 is taken as it stands.
+        """
         # Non-finite input stays non-finite, to be reported with its entry.
         with np.errstate(invalid="ignore", over="ignore"):
-            if self.px:
-                px, py, pz = values["px"], values["py"], values["pz"]
-                pt = np.hypot(px, py)
-                values |= {"pt": pt, "eta": np.arcsinh(ratio(pz, pt)), "phi": np.arctan2(py, px)}
-            if self.e:
-                squared = values["e"] ** 2 - (values["pt"] * np.cosh(values["eta"])) ** 2
-                values["mass"] = np.sqrt(np.maximum(squared, 0))
-        values.setdefault("mass", np.full(len(values["pt"]), PION_MASS))
-        particles = ak.unflatten(ak.zip({name: values[name] for name in sorted(self.field_names())}), counts)
+            values = flat | self._momenta(flat, marks_missing)
+        total = len(values["pt"])
+        values |= {name: _filled(parse(text).numbers(values), total) for name, text in self.computed.items()}
+        columns = {name: values[name] for name in sorted(self.field_names())}
+        if self.holes:
+            columns[IS_HOLE] = passing(parse_cuts(self.holes), values, total)
+        particles = ak.unflatten(ak.zip(columns), counts)
         if self.where is None:
             return particles
-        return particles[ak.unflatten(passing(parse_cuts(self.where), values, len(values["pt"])), counts)]
+        return particles[ak.unflatten(passing(parse_cuts(self.where), values, total), counts)]
+
+    def _momenta(self, flat: dict[str, Array], marks_missing: bool) -> dict[str, Floats]:
+        """pt, eta, phi and mass. A marker of a missing value stays recognisable, whatever the unit."""
+        raw = {name: flat[name].astype(np.float64) for name in flat.keys() & (_MOMENTUM | _CARTESIAN)}
+        to_gev = 1e-3 if self.unit == "MeV" else 1.0
+        if self.px:
+            transverse = np.hypot(raw["px"], raw["py"])
+            pt = transverse * to_gev
+            eta = np.arcsinh(ratio(raw["pz"], transverse))
+            phi = np.arctan2(raw["py"], raw["px"])
+            if marks_missing:
+                # In MeV, one component of -999 is an ordinary momentum.
+                marked = sum(is_marker(raw[name]).astype(int) for name in ("px", "py", "pz"))
+                eta[marked >= (2 if self.unit == "MeV" else 1)] = MARKERS[0]
+        else:
+            pt, eta, phi = raw["pt"] * to_gev, raw["eta"], raw["phi"]
+            if self.phi_unit == "deg":
+                phi = np.where(is_marker(phi), phi, np.radians(phi))
+        is_along_beam = (pt == 0) | ((pt > 0) & (pt < _ALONG_BEAM) & (np.abs(eta) > MAX_ETA))
+        pt = np.where(is_along_beam, 0.0, pt)
+        eta = np.where(is_along_beam, 0.0, eta)
+        if self.e:
+            momentum = pt * np.cosh(np.clip(eta, -MAX_ETA, MAX_ETA))
+            mass = np.sqrt(np.maximum((raw["e"] * to_gev) ** 2 - momentum**2, 0))
+            mass = np.where(raw["e"] < 0, MARKERS[0], np.where(is_along_beam, 0.0, mass))
+        elif self.mass:
+            mass = np.where(is_marker(raw["mass"]), raw["mass"], raw["mass"] * to_gev)
+        else:
+            mass = np.full(len(pt), PION_MASS)
+        return {"pt": pt, "eta": eta, "phi": phi, "mass": mass}
 
 
-def union(parts: Sequence[ak.Array]) -> ak.Array:
-    """Each event's particles of all parts. A field that a part lacks is 0 there."""
-    names = sorted({name for part in parts for name in part.fields})
-    filled = [
-        ak.zip({n: part[n] if n in part.fields else ak.zeros_like(part.pt, dtype=int) for n in names}) for part in parts
-    ]
-    return filled[0] if len(filled) == 1 else ak.concatenate(filled, axis=1)
-
-
-class Scalar(Model):
-    """A branch with one number per event, times `scale`. In `tree:branch`, it is in another tree."""
-
-    branch: str
-    scale: float = 1.0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"branch": given} if isinstance(given, str) else given
-
-    def place(self, default_tree: str) -> tuple[str, str]:
-        tree, _, branch = self.branch.rpartition(":")
-        return tree or default_tree, branch
-
-    def scaled(self, values: Array) -> Array:
-        return values if self.scale == 1 else values * self.scale
-
-
-class MappedReader(Reader):
-    """A ROOT reader that takes its names from the config. A list of mappings is the union of their particles."""
-
-    tree: str = "events"
-    truth: OneOrMore[ParticleMapping] | None = None
-    detector: OneOrMore[ParticleMapping] | None = None
-    weight: Scalar | None = None
-    scalars: dict[str, Scalar] = {}
-
-    @field_serializer("truth", "detector", mode="wrap")
-    def _single_as_itself(self, mappings: Any, dump: Any) -> Any:
-        dumped = dump(mappings)
-        return dumped[0] if dumped and len(dumped) == 1 else dumped
-
-    @model_validator(mode="after")
-    def _has_particles(self) -> Self:
-        if not self.mappings():
-            raise ValueError("name the particle branches under 'truth:', 'detector:' or both")
-        return self
-
-    def mappings(self) -> dict[str, list[ParticleMapping]]:
-        return {level: found for level, found in (("truth", self.truth), ("detector", self.detector)) if found}
-
-    def collection_fields(self) -> dict[str, set[str]]:
-        return {level: {n for each in found for n in each.field_names()} for level, found in self.mappings().items()}
-
-    def scalar_names(self) -> set[str]:
-        return set(self.scalars)
-
-    def per_event(self) -> list[Scalar]:
-        return [*self.scalars.values(), *filter(None, [self.weight])]
-
-    def entries(
-        self, count: int, particles: Callable[[str, ParticleMapping], ak.Array], scalar: Callable[[Scalar], Array]
-    ) -> Entries:
-        """From the layout's way of reading one mapping and one scalar."""
-        return Entries(
-            {level: union([particles(level, each) for each in found]) for level, found in self.mappings().items()},
-            self.weight.scaled(scalar(self.weight)).astype(np.float64) if self.weight else np.ones(count),
-            {name: each.scaled(scalar(each)) for name, each in self.scalars.items()},
-        )
+def _filled(computed: Array, total: int) -> Array:
+    """A value for each particle, also from a formula that is constant."""
+    return np.full(total, computed, np.float64 if computed.dtype == object else None)

@@ -1,54 +1,64 @@
 """Guessing a file's layout."""
 
-import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
+import awkward as ak
 import h5py
+import numpy as np
 
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import make_plugin
+from jqexp.readers.base import NoEvents
+from jqexp.readers.candidates import Tree
+from jqexp.readers.guesses import Settings, guesses
+from jqexp.readers.jetscape import is_event_header
 from jqexp.readers.locations import is_url
 from jqexp.readers.padded import open_arrays
-from jqexp.readers.root import Table, open_root, table_names
+from jqexp.readers.pu14 import is_hybrid
+from jqexp.readers.root import open_root, table_names
+from jqexp.readers.table import Table
 from jqexp.readers.text import read_lines
 
-Settings = dict[str, Any]
 _PRESETS: tuple[Settings, ...] = (
     {"type": "hiforest"},
     {"type": "hiforest", "tracks": True},
     *({"type": name} for name in ("nanoaod", "delphes", "alice_run2", "alice_o2")),
 )
-_SPELLINGS = {"mass": ("mass", "m"), "pid": ("pid", "pdgid", "pdg", "pdgcode"), "charge": ("charge", "chg", "q")}
-_SCALARS = {
-    "centrality": ("centrality", "cent"),
-    "vz": ("vz", "vtx_z", "zvtx"),
-    "run": ("run", "run_number"),
-    "pthat": ("pthat",),
-}
-_KEYS = re.compile(r"(run|lumi|evt?|event)_?(id|no|num|number)?", re.IGNORECASE)
-_TRUTH = re.compile(r"gen|truth|true|mc", re.IGNORECASE)
+_HEAD_LINES = 2000
+# A file of many directories repeats its tables in each, and the first of them show the layout.
+_MOST_TREES = 60
 
 
-def recognise(path: str) -> Settings:
-    """A reader's settings for this file. Raises `InputError`, saying what is there, if none fits."""
+@dataclass(frozen=True)
+class Layout:
+    """A reader's `settings` for a file. Where they are a guess, the `listing` says what else the file holds."""
+
+    settings: Settings
+    listing: list[str] = field(default_factory=list)
+
+
+def recognise(path: str) -> Layout:
+    """Raises `InputError`, saying what is there, if no reader fits."""
     if not is_url(path) and (h5py.is_hdf5(path) or zipfile.is_zipfile(path)):
         with open_arrays(path) as arrays:
             jets = [name for name in arrays if name.startswith("X")]
-        return {"type": "padded", "particles": min(jets, key=lambda name: "hard" not in name, default="X")}
+        return Layout({"type": "padded", "particles": min(jets, key=lambda name: "hard" not in name, default="X")})
     if _is_root(path):
         return _root_layout(path)
-    for _, words in islice(read_lines(path), 2000):
+    if is_hybrid(path):
+        return Layout({"type": "hybrid"})
+    for _, words in islice(read_lines(path), _HEAD_LINES):
         if words[0].startswith("HepMC::"):
-            return {"type": "hepmc"}
-        if words[0].startswith("#") and ("Event" in words[:2] or "JETSCAPE_FINAL_STATE" in words):
-            return {"type": "jetscape"}
+            return Layout({"type": "hepmc"})
+        if is_event_header(words) or (words[0].startswith("#") and "JETSCAPE_FINAL_STATE" in words):
+            return Layout({"type": "jetscape"})
         if words == ["end"] or words[:2] == ["#", "event"]:
-            return {"type": "pu14"}
-    raise InputError(f"{path}: not a ROOT, HepMC, JETSCAPE, PU14, npz or HDF5 file")
+            return Layout({"type": "pu14"})
+    raise InputError(f"{path}: not a ROOT, HepMC, JETSCAPE, PU14, Hybrid, npz or HDF5 file")
 
 
 def _is_root(path: str) -> bool:
@@ -58,49 +68,52 @@ def _is_root(path: str) -> bool:
         return stream.read(4) == b"root"
 
 
-def _root_layout(path: str) -> Settings:
+def _fits(settings: Settings, path: str) -> bool:
+    try:
+        make_plugin(settings, "reader").scan(path)
+    except NoEvents:
+        raise
+    except InputError:
+        return False
+    return True
+
+
+def _root_layout(path: str) -> Layout:
+    for settings in _PRESETS:
+        if _fits(settings, path):
+            return Layout(dict(settings))
     with open_root(path) as directory:
-        tables = {name: Table.of(directory, name, path) for name in table_names(directory)}
-        guesses = [guess for name, table in tables.items() for guess in _guesses(name, table)]
-        listing = [f"  {name}: {', '.join(table.branches[:30])}" for name, table in list(tables.items())[:10]]
-    for settings in [*_PRESETS, *guesses]:
-        try:
-            make_plugin(settings, "reader").scan(path)
-        except InputError:
-            continue
-        return dict(settings)
-    raise InputError("\n".join([f"{path}: no known layout, and no branches named like momenta. It has:", *listing]))
+        trees = [Tree(name, Table.of(directory, name, path)) for name in table_names(directory)[:_MOST_TREES]]
+        guessed = list(guesses(trees))
+        listing = _listing(trees)
+    for settings in guessed:
+        if _fits(settings, path):
+            return Layout(settings, listing)
+    raise InputError("\n".join([f"{path}: no known layout, and no branches that look like particles.", *listing]))
 
 
-def _guesses(tree: str, table: Table) -> Iterator[Settings]:
-    """A jagged or a flat reader for branches that differ only in `pt`, `eta`, `phi` or in `px`, `py`, `pz`."""
-    branches = {name.lower(): name for name in table.branches}
-    # Without the counters that come with jagged branches, such as `npt`.
-    branches = {lower: name for lower, name in branches.items() if not (lower[0] == "n" and lower[1:] in branches)}
-    found: list[Settings] = []
-    for names in (["pt", "eta", "phi"], ["px", "py", "pz"]):
-        for prefix, _, suffix in (lower.rpartition(names[0]) for lower in branches if names[0] in lower):
-            if all(prefix + name + suffix in branches for name in names) and "jet" not in prefix:
-                spellings = {name: (name,) for name in names} | _SPELLINGS
-                spellings |= {"e": ("e", "energy")} if "px" in names else {}
-                mapping = _matching(branches, spellings, prefix, suffix)
-                found.append({k: v for k, v in mapping.items() if k != "e" or "mass" not in mapping})
-    if not found:
-        return
-    first = [next(iter(mapping.values())) for mapping in found]
-    truth = next((m for m, name in zip(found, first, strict=True) if _TRUTH.search(name)), None)
-    plain = next((m for m, name in zip(found, first, strict=True) if not _TRUTH.search(name)), None)
-    # A lone collection that names its species comes from a generator.
-    levels = {"truth": plain} if truth is None and plain and "pid" in plain else {"truth": truth, "detector": plain}
-    settings: Settings = {"tree": tree} | {level: mapping for level, mapping in levels.items() if mapping}
-    settings |= _matching(branches, {"weight": ("weight", "genweight", "w")})
-    settings |= {"scalars": scalars} if (scalars := _matching(branches, _SCALARS)) else {}
-    if table.source[first[0]].array(entry_stop=1).ndim == 2:
-        yield {"type": "jagged"} | settings
-    elif keys := [name for name in branches.values() if _KEYS.fullmatch(name)]:
-        yield {"type": "flat", "keys": keys} | settings
+def _listing(trees: Sequence[Tree]) -> list[str]:
+    """Of tables that recur in numbered directories, only the first."""
+    first: dict[str, Tree] = {}
+    for tree in trees:
+        folder, _, name = tree.name.rpartition("/")
+        first.setdefault(f"{folder.rstrip('0123456789')}/{name}", tree)
+    lines = []
+    for tree in first.values():
+        lines.append(f"Tree '{tree.name}', {len(tree.table):,} entries:")
+        for candidate in tree.candidates:
+            kind = candidate.objection() or ("generated particles" if candidate.is_generated() else "particles")
+            lines.append(f"  candidate {candidate.first_branch}: {kind}")
+        for name, values in tree.columns.items():
+            lines.append(f"  {'scalar' if values.ndim == 1 else 'list'} {name}: {value_range(values)}")
+    return lines
 
 
-def _matching(branches: dict[str, str], spellings: dict[str, Any], prefix: str = "", suffix: str = "") -> Settings:
-    options = {name: [prefix + each + suffix for each in known] for name, known in spellings.items()}
-    return {name: branches[found[0]] for name, each in options.items() if (found := [o for o in each if o in branches])}
+def value_range(values: ak.Array) -> str:
+    """Whole numbers in full, since a cut on a trigger word or an event number needs every digit."""
+    flat = ak.to_numpy(ak.ravel(values))
+    known = flat[~np.isnan(flat)]
+    if len(known) == 0:
+        return "no values"
+    low, high = (f"{end:.4g}" if flat.dtype.kind == "f" else str(int(end)) for end in (known.min(), known.max()))
+    return f"{low} to {high}" + (", some missing" if len(known) < len(flat) else "")

@@ -1,20 +1,17 @@
-"""TTrees and RNTuples behind one interface, with the checks that uproot leaves out."""
+"""Opening ROOT files, with the checks that uproot leaves out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import awkward as ak
 import uproot
 
-from jqexp.core.arrays import Array
-from jqexp.core.errors import InputError, suggest
+from jqexp.core.errors import InputError, first_line
+from jqexp.readers.base import Contents
 from jqexp.readers.locations import status
 
 NOTE_KEY = "jqexp_note"
-_LISTED_BRANCHES = 60
+SEED_KEY = "jqexp_seed"
 
 
 @contextmanager
@@ -31,10 +28,11 @@ def open_root(path: str) -> Iterator[Any]:
             yield directory
     except (InputError, MemoryError):
         raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
     # Damaged bytes surface as whatever uproot or a decompressor happens to raise.
     except Exception as cause:
-        reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
-        raise InputError(f"{path}: not a ROOT file, or damaged or truncated ({reason})") from cause
+        raise InputError(f"{path}: not a ROOT file, or damaged or truncated ({first_line(cause)})") from cause
 
 
 def table_names(directory: Any) -> list[str]:
@@ -43,61 +41,12 @@ def table_names(directory: Any) -> list[str]:
     return [key for key, kind in classes.items() if kind.endswith(("TTree", "TNtuple", "TNtupleD", "RNTuple"))]
 
 
-@dataclass(frozen=True)
-class Table:
-    """A TTree or an RNTuple."""
-
-    source: Any
-    place: str
-
-    @classmethod
-    def of(cls, directory: Any, name: str, path: str) -> "Table":
-        tables = table_names(directory)
-        if name.strip("/") not in tables:
-            raise InputError(f"{path}: no tree '{name}'; the file has: {', '.join(tables) or 'no trees'}")
-        return cls(directory[name], f"{path}, tree '{name}'")
-
-    def __len__(self) -> int:
-        return int(self.source.num_entries)
-
-    @property
-    def _is_ttree(self) -> bool:
-        return isinstance(self.source, uproot.TTree)
-
-    @cached_property
-    def branches(self) -> list[str]:
-        """Of an RNTuple only the top fields: uproot takes a minute to list all those of a NanoAOD."""
-        return self.source.keys(full_paths=False) if self._is_ttree else self.source.keys(recursive=False)
-
-    def has(self, branch: str) -> bool:
-        top, _, inner = branch.partition(".")
-        if not self._is_ttree and inner and top in self.branches:
-            return inner in self.source[top].keys()  # noqa: SIM118
-        return branch.rpartition("/")[2] in self.branches
-
-    def require(self, branches: Collection[str]) -> None:
-        for branch in sorted(branch for branch in branches if not self.has(branch)):
-            hint, more = suggest(branch, self.branches), ", ..." * (len(self.branches) > _LISTED_BRANCHES)
-            near = f"; {hint}" if hint.endswith("?") else "."
-            raise InputError(
-                f"{self.place}: no branch '{branch}'{near} Present: {', '.join(self.branches[:_LISTED_BRANCHES])}{more}"
-            )
-
-    def numbers(self, branch: str, start: int = 0, stop: int | None = None) -> Array:
-        return ak.to_numpy(self.column(branch, start, len(self) if stop is None else stop, depth=1))
-
-    def column(self, branch: str, start: int, stop: int, depth: int) -> ak.Array:
-        """A branch that holds a number (`depth` 1) or a list of numbers (2) in each entry."""
-        # Of two branches with one name, as Delphes writes, the first counts; uproot would take the last.
-        twins = (
-            self.source.values(filter_name=lambda name: name == branch)
-            if self._is_ttree and self.branches.count(branch) > 1
-            else []
-        )
-        values = (twins[0] if twins else self.source[branch]).array(entry_start=start, entry_stop=stop)
-        if depth == 1 and values.ndim == 2 and ak.all(ak.num(values) == 1):
-            values = ak.flatten(values)
-        if values.ndim != depth or values.fields:
-            wanted = "one number" if depth == 1 else "a list of numbers"
-            raise InputError(f"{self.place}: branch '{branch}' must hold {wanted} per event")
-        return ak.from_regular(values) if depth == 2 else values
+def contents_of(directory: Any, entries: int, collisions: int | None = None) -> Contents:
+    """With what the file says of itself. ROOT's `reproducible` option writes a UUID of zeros, which is none."""
+    return Contents(
+        entries,
+        note=str(directory.get(NOTE_KEY, "")),
+        collisions=collisions,
+        has_uuid=directory.file.uuid.int != 0,
+        seed=str(directory.get(SEED_KEY, "")),
+    )

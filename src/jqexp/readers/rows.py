@@ -5,7 +5,7 @@ import numpy as np
 
 from jqexp.core.arrays import Array, Ints
 from jqexp.readers.mapping import ParticleMapping
-from jqexp.readers.root import Table
+from jqexp.readers.table import Table
 
 ROWS_AT_ONCE = 2_000_000
 

@@ -6,31 +6,33 @@ import awkward as ak
 import numpy as np
 from pydantic import PositiveFloat
 
-from jqexp.core.errors import suggest
+from jqexp.core.arrays import Array, Mask
+from jqexp.core.errors import InputError, suggest
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, error_at
-from jqexp.readers.base import Reader
-from jqexp.readers.expression import Cut, Expression, parse_cuts, passing
+from jqexp.readers.base import DETECTOR_HOLES, HOLES, Reader
+from jqexp.readers.expression import Condition, Term, parse_cuts, passing
 from jqexp.readers.holes import subtract_holes
+from jqexp.readers.species import NEUTRINOS
+from jqexp.readers.values import is_marker
 
-NEUTRINOS = (12, 14, 16)
 _KINEMATICS = {"pt", "eta", "phi"}
 
 
 class Selection(Model):
     """`particles` cuts both collections; `truth` and `detector` cut one.
 
-    Medium holes cancel the pT of particles within `hole_distance` before any cut.
+    Medium holes are subtracted from the particles within `hole_distance` before any cut.
     """
 
     hole_distance: PositiveFloat = 0.5
-    events: Expression | None = None
-    particles: Expression | None = None
-    truth: Expression | None = None
-    detector: Expression | None = None
+    events: Condition | None = None
+    particles: Condition | None = None
+    truth: Condition | None = None
+    detector: Condition | None = None
 
-    def _cuts(self, *places: str) -> list[Cut]:
+    def _cuts(self, *places: str) -> list[Term]:
         return [cut for place in places if (text := getattr(self, place)) for cut in parse_cuts(text)]
 
     def check_names(self, reader: Reader) -> None:
@@ -50,27 +52,33 @@ class Selection(Model):
 
     def __call__(self, read: ak.Array) -> Events:
         """The events and particles that pass, without neutrinos and particles of zero pT."""
-        scalars = {name: ak.to_numpy(read.scalars[name]) for name in ak.fields(getattr(read, "scalars", []))}
-        weight = ak.to_numpy(read.weight)
-        events = Events(
+        values = {"weight": ak.to_numpy(read.weight)} | _scalars(read)
+        is_kept = _passing(self._cuts("events"), values, len(read))
+        read = read if is_kept.all() else read[is_kept]
+        return Events(
             ak.to_numpy(read.id),
             ak.to_numpy(read.group),
-            weight,
-            scalars,
+            ak.to_numpy(read.weight),
+            _scalars(read),
             self._particles(read, "truth") if "truth" in read.fields else Particles.of(np.zeros(len(read), int)),
             self._particles(read, "detector"),
         )
-        kept = passing(self._cuts("events"), {"weight": weight} | scalars, len(read))
-        return events.take(np.flatnonzero(kept))
+
+    def undecided(self, read: ak.Array) -> int:
+        """How many events lack a scalar that the cuts use."""
+        used = {name for cut in self._cuts("events") for name in cut.names}
+        lacking = [np.isnan(values) for name, values in _scalars(read).items() if name in used]
+        return int(np.any(lacking, axis=0).sum())
 
     def _particles(self, read: ak.Array, level: str) -> Particles:
         flat = {name: ak.to_numpy(ak.flatten(read[level][name])) for name in read[level].fields}
         particles = Particles.of(ak.to_numpy(ak.num(read[level])), **flat)
-        if "holes" in read.fields:
-            particles = subtract_holes(particles, Particles.from_awkward(read.holes), self.hole_distance)
-            flat["pt"] = particles.pt
-        visible = (particles.pt > 0) & ~np.isin(np.abs(particles.pid), NEUTRINOS)
-        return particles.select(visible & passing(self._cuts("particles", level), flat, len(visible)))
+        holes = DETECTOR_HOLES if level == "detector" and DETECTOR_HOLES in read.fields else HOLES
+        if holes in read.fields:
+            particles = subtract_holes(particles, Particles.from_awkward(read[holes]), self.hole_distance)
+            flat |= {"pt": particles.pt, "eta": particles.eta, "mass": particles.mass}
+        is_visible = (particles.pt > 0) & ~np.isin(np.abs(particles.pid), NEUTRINOS)
+        return particles.select(is_visible & _passing(self._cuts("particles", level), flat, len(is_visible)))
 
     def after_steps(self, events: Events) -> Events:
         """Cut again on pt, eta and phi, so that smeared and added particles meet the acceptance of data."""
@@ -79,3 +87,23 @@ class Selection(Model):
             return events
         kept = passing(cuts, events.detector.columns(), len(events.detector.pt))
         return replace(events, detector=events.detector.select(kept))
+
+
+def _scalars(read: ak.Array) -> dict[str, Array]:
+    return {name: ak.to_numpy(read.scalars[name]) for name in ak.fields(getattr(read, "scalars", []))}
+
+
+def _passing(cuts: list[Term], values: dict[str, Array], count: int) -> Mask:
+    """Raises where a cut holds only because it takes a marker of a missing value for a number, as `dca < 2` does."""
+    kept = passing(cuts, values, count)
+    for cut in (cut for cut in cuts if "-99" not in cut.text):
+        for name in sorted(cut.names):
+            marked = np.flatnonzero(kept & is_marker(values[name]))
+            unknown = {each: values[each][marked] for each in cut.names} | {name: np.full(len(marked), np.nan)}
+            if len(marked) and not cut(unknown).all():
+                marker = f"{values[name][marked[0]]:g}"
+                raise InputError(
+                    f"the cut '{cut.text}' passes where {name} is {marker}, which marks a missing value. Add "
+                    f"'and {name} != {marker}' to drop these, or write '({name} == {marker} or ...)' to keep them"
+                )
+    return kept

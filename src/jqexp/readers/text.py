@@ -1,24 +1,24 @@
 """What the readers of generators' text files share."""
 
 import lzma
+import math
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import islice
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import awkward as ak
-import fsspec
 import numpy as np
-from particle.pdgid import charge
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
-from jqexp.readers.base import Contents, Entries, Reader
-from jqexp.readers.locations import is_url
+from jqexp.readers.base import HOLES, Contents, Entries, Reader
+from jqexp.readers.locations import file_system
 from jqexp.readers.mapping import ParticleMapping
+from jqexp.readers.species import as_codes, pdg_charge
 
 Line = tuple[int, list[str]]
 """A line's number and its words."""
@@ -37,51 +37,64 @@ class TextEvent:
     particles: Floats
     weight: float
     holes: Floats = field(default_factory=lambda: np.zeros((0, 5)))
+    scalars: dict[str, float] = field(default_factory=dict)
 
 
-def numbers(lines: Sequence[Line], columns: Sequence[int]) -> Floats:
+def numbers(lines: Sequence[Line], columns: Iterable[int]) -> Floats:
     """These words of each line."""
+    wanted = list(map(int, columns))
     rows = []
     for number, words in lines:
         try:
-            rows.append([float(words[column]) for column in columns])
+            rows.append([float(words[column]) for column in wanted])
         except (IndexError, ValueError):
             raise LineError(number, f"expected numbers in '{' '.join(words)[:60]}'") from None
-    return np.array(rows).reshape(-1, len(columns))
+    return np.array(rows).reshape(len(rows), len(wanted))
 
 
-def read_lines(path: str) -> Iterator[Line]:
-    """The lines that are not blank, of a plain or a compressed file."""
-    system, name = fsspec.url_to_fs(path) if is_url(path) else (fsspec.filesystem("file"), path)
+def labelled(line: Line, label: str) -> float | None:
+    """The number that follows the word `label`, if the line has that word."""
+    words = [word.lstrip("#") for word in line[1]]
+    return numbers([line], [words.index(label) + 1]).item() if label in words else None
+
+
+def read_lines(path: str, only: str = "") -> Iterator[Line]:
+    """The lines that are not blank, or `only` those with this text, of a plain or a compressed file."""
+    system, name = file_system(path)
     try:
         with system.open(name, "rt", compression="infer", encoding="utf-8-sig", errors="replace") as stream:
             for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
                     raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters")
-                if words := line.split():
+                if only in line and (words := line.split()):
                     yield number, words
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as cause:
         raise InputError(f"{path}: damaged or truncated ({cause})") from None
 
 
-@cache
-def _charge(pid: int) -> float:
-    return float(charge(pid) or 0)
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except LineError as error:
+        raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
 
 
 def _collection(events: Sequence[Floats]) -> ak.Array:
     px, py, pz, mass, pid = np.concatenate([np.zeros((0, 5)), *events]).T
-    codes, index = np.unique(np.where(np.abs(pid) < 2**31, pid, 0).astype(np.int64), return_inverse=True)
-    flat = {"px": px, "py": py, "pz": pz, "mass": mass, "pid": codes[index]}
-    flat["charge"] = np.array([_charge(int(code)) for code in codes])[index]
-    return _CARTESIAN.particles(flat, np.array([len(each) for each in events], int))
+    flat = {"px": px, "py": py, "pz": pz, "mass": mass, "pid": as_codes(pid), "charge": pdg_charge(pid)}
+    return _CARTESIAN.particles(flat, np.array([len(each) for each in events], int), marks_missing=False)
 
 
 class TextReader(Reader):
-    """Generated particles, which are the truth level."""
+    """Generated particles, which are the truth level.
+
+    Events have the scalar `cross_section` in mb, and the further `scalars` that the file's first event has.
+    """
 
     reads_text: ClassVar[bool] = True
     has_holes: ClassVar[bool] = True
+    scalars: list[Literal["centrality", "pthat"]] | None = None
 
     @abstractmethod
     def blocks(self, lines: Iterator[Line]) -> Iterator[list[Line]]:
@@ -90,27 +103,46 @@ class TextReader(Reader):
     @abstractmethod
     def parse(self, block: list[Line]) -> TextEvent: ...
 
+    def final_cross_section(self, path: str, line: int) -> float:
+        """Of the event that starts on this line, for a format whose events do not carry it."""
+        return math.nan
+
+    def adapted(self, path: str) -> Reader:
+        if self.scalars is not None:
+            return self
+        with _naming(path):
+            first = [self.parse(block) for block in islice(self.blocks(read_lines(path)), 1)]
+        found = {name for event in first for name in event.scalars} - {"cross_section"}
+        return self.model_copy(update={"scalars": sorted(found)})
+
+    def is_preset(self) -> bool:
+        return self.scalars is None
+
     def collection_fields(self) -> dict[str, set[str]]:
         return {"truth": _CARTESIAN.field_names()}
 
     def scalar_names(self) -> set[str]:
-        return set()
+        return {"cross_section", *(self.scalars or [])}
 
     def scan(self, path: str) -> Contents:
-        try:
+        with _naming(path):
             count = sum(1 for _ in self.blocks(read_lines(path)))
-        except LineError as error:
-            raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
         if count == 0:
             raise InputError(f"{path}: the file is empty, or holds no {self.type} events")
         return Contents(count, splittable=False)
 
     def read(self, path: str, start: int, stop: int) -> Entries:
-        try:
-            events = [self.parse(block) for block in islice(self.blocks(read_lines(path)), start, stop)]
-        except LineError as error:
-            raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
+        events = []
+        with _naming(path):
+            for block in islice(self.blocks(read_lines(path)), start, stop):
+                events.append(self.parse(block))
+                if block and "cross_section" not in events[-1].scalars:
+                    events[-1].scalars["cross_section"] = self.final_cross_section(path, block[0][0])
         collections = {"truth": _collection([event.particles for event in events])}
         if self.has_holes:
-            collections["holes"] = _collection([event.holes for event in events])
-        return Entries(collections, np.array([event.weight for event in events], float))
+            collections[HOLES] = _collection([event.holes for event in events])
+        scalars = {
+            name: np.array([event.scalars.get(name, math.nan) for event in events])
+            for name in sorted(self.scalar_names())
+        }
+        return Entries(collections, np.array([event.weight for event in events], float), scalars)

@@ -11,6 +11,7 @@ from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Acceptance, Plugin
+from jqexp.reconstruction.acceptance import Background
 
 
 class Subtractor(Plugin, Acceptance):
@@ -27,11 +28,18 @@ class Subtractor(Plugin, Acceptance):
         return np.zeros(len(events))
 
     def __call__(self, particles: Any) -> ak.Array:
-        """Subtract awkward events x particles x {pt, eta, phi[, mass]}, or the particles of one event."""
+        """Subtract awkward events x particles x {pt, eta, phi[, mass]}, or the particles of one event.
+
+        Unless `max_eta` is given, the subtraction ends where the background does.
+        """
         given = ak.Array(particles)
         if given.ndim == 1 and given.fields:
             return self(ak.unflatten(given, len(given)))[0]
-        return self.subtract(Particles.from_awkward(given)).to_awkward()
+        events = Particles.from_awkward(given)
+        if "max_eta" in self.model_fields_set:
+            return self.subtract(events).to_awkward()
+        edge = Background.of(events, self.max_eta).edge()
+        return self.model_copy(update={"max_eta": edge}).subtract(events).to_awkward()
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,13 @@ from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, chosen_from
 from jqexp.core.streams import mix
+from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
 from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
 
-# Events with this many particles per unit of abs(eta) must fill the outermost strip to this share of the mean.
-_CROWDED, _STRIP, _DEPLETED = 500, 0.15, 0.15
+# Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
+_CHECKED_PARTICLES = 5000
+_LEAST_COVERAGE = 0.8
 
 
 class Cone(Model):
@@ -48,6 +50,11 @@ class View(Model):
 
     def particle_fields(self) -> set[str]:
         return {"charge"} if self.charged else set()
+
+    def particles(self, events: Events) -> Particles:
+        """Before any subtraction."""
+        particles: Particles = getattr(events, self.source)
+        return particles.select(particles.charge != 0) if self.charged else particles
 
     def as_stored(self) -> "View":
         """Without the threshold, which is applied on reading, so that all thresholds share their jets."""
@@ -110,8 +117,7 @@ class JetFinder:
         view = self.views[name]
         recipe, subtractor = repr((view.source, view.charged, view.subtract)), view.subtract
         if recipe not in self._prepared:
-            particles: Particles = getattr(self.events, view.source)
-            particles = particles.select(particles.charge != 0) if view.charged else particles
+            particles = view.particles(self.events)
             if subtractor is None:
                 self._prepared[recipe] = _Prepared(particles, np.zeros(len(particles)))
             else:
@@ -157,14 +163,11 @@ class JetFinder:
 
 
 def _check_coverage(events: Particles, max_eta: float, view: str) -> None:
-    """Refuse dense events that stop short of `max_eta`: empty cells would pull the median density down."""
-    if events.counts.max(initial=0) <= _CROWDED * max_eta:
-        return
-    inside = np.abs(events.eta)[np.abs(events.eta) < max_eta]
-    if np.count_nonzero(inside > max_eta - _STRIP) < _DEPLETED * len(inside) * _STRIP / max_eta:
-        edge = np.quantile(inside, 0.9) / 0.9
+    """Refuse events whose background stops well short of `max_eta`, which was set from their sample's first events."""
+    first = np.flatnonzero(events.offsets[:-1] < _CHECKED_PARTICLES)
+    edge = Background.of(events.take(first), max_eta).edge()
+    if edge < _LEAST_COVERAGE * max_eta:
         raise InputError(
-            f"views.{view}: the particles end near abs(eta) = {edge:.1f}, but the subtraction expects "
-            f"background up to {max_eta:g}; set jets.max_eta to the acceptance minus the radius, "
-            "or set the subtractor's max_eta"
+            f"views.{view}: some events' particles end at abs(eta) = {edge:g}, but the subtraction expects "
+            f"background up to {max_eta:g}; cut all particles to one acceptance under 'select'"
         )

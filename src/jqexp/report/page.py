@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from jqexp.report.parts import Series, Table, series, tables, verdict_table
+from jqexp.report.parts import Series, Table, all_tables, series, verdict_table
 from jqexp.report.summary import cutflow_table, sample_notes
 from jqexp.results.base import Results
 
@@ -38,7 +38,7 @@ def write_page(results: Results, images: Mapping[str, Sequence[Path]], target: P
         {
             "name": name,
             "result": result,
-            "tables": list(tables(result)),
+            "tables": all_tables(result),
             "breakdowns": [_breakdown(each) for each in series(result) if each.points.sources],
             "images": [(path.stem, b64encode(path.read_bytes()).decode()) for path in images.get(name, [])],
         }

@@ -1,8 +1,10 @@
 """What a kind of result contributes to the report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
+from itertools import chain, count
 from typing import Any
 from urllib.parse import quote
 
@@ -12,9 +14,13 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from jqexp.report.canvas import Canvas
-from jqexp.results.base import Estimate, Points, StudyResult, Verdict
+from jqexp.results.base import Estimate, JetCount, Points, StudyResult, Verdict
 
 Name = tuple[str, ...]
+
+# File systems allow 255 bytes, suffix included, and one Chinese letter takes nine once it is encoded.
+_LONGEST_NAME = 240
+_KEPT_OF_LONG_NAME = 90
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,18 @@ def with_error(estimate: Estimate, digits: int = 3) -> str:
     return " ± ".join(f"{number:.{digits}f}" for number in numbers)
 
 
+def count_table(counts: Sequence[JetCount]) -> Table:
+    rows = [[each.sample, each.view, f"{each.jets:,}", f"{each.effective_jets:,.0f}"] for each in counts]
+    return Table(
+        ["sample", "view", "jets", "effective jets"], rows, "Effective jets: as many unweighted ones are as precise"
+    )
+
+
+def all_tables(result: StudyResult) -> list[Table]:
+    """The study's own, and then its numbers of jets."""
+    return [*tables(result), *([count_table(result.jet_counts)] if result.jet_counts else [])]
+
+
 def verdict_table(tests: Sequence[Verdict]) -> Table:
     rows = [
         [
@@ -102,3 +120,17 @@ def verdict_table(tests: Sequence[Verdict]) -> Table:
 def safe_name(names: Iterable[str], joint: str) -> str:
     """Names joined into a path, percent-encoded so that none can leave its folder."""
     return joint.join(quote(name, safe="").replace("..", "%2E%2E") if name != "." else "%2E" for name in names)
+
+
+def file_name(*names: str) -> str:
+    """Names joined into that of one file or folder. A long one is cut, and ends with a hash of the whole."""
+    whole = safe_name(names, "_")
+    if len(whole) <= _LONGEST_NAME:
+        return whole
+    return f"{whole[:_KEPT_OF_LONG_NAME]}-{hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()}"
+
+
+def unused(name: str, is_taken: Callable[[str], bool]) -> str:
+    """The name, or else `name~2`, `name~3` and so on: the view `a_b` with `c`, and `a` with `b_c`, join alike."""
+    options = chain([name], (f"{name}~{number}" for number in count(2)))
+    return next(option for option in options if not is_taken(option))

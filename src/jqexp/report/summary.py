@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from jqexp.report import parts
-from jqexp.report.parts import tables, verdict_table
+from jqexp.report.parts import all_tables, verdict_table
 from jqexp.results.base import Results, Reuse
 
 
@@ -49,7 +49,7 @@ def print_summary(results: Results, folder: Path, console: Console) -> None:
     for note in sample_notes(results):
         console.print(Text(note))
     for name, result in results.studies.items():
-        for table in tables(result):
+        for table in all_tables(result):
             print_table(console, f"{name}: {' against '.join(result.classes)}", table.header, table.rows)
             console.print(Text(table.caption, style="dim"))
         if result.tests:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from jqexp.report.canvas import Canvas
 from jqexp.report.hepdata import write_hepdata
 from jqexp.report.page import write_page
-from jqexp.report.parts import Name, figures, histograms, safe_name
+from jqexp.report.parts import Name, figures, file_name, histograms, safe_name, unused
 from jqexp.results.base import Results
 
 RESULT_FILES = ("results.json", "results.root", "report.html", "hepdata/submission.yaml")
@@ -24,8 +24,9 @@ def save_figures(drawn: Iterable[tuple[Name, Figure]], folder: Path) -> list[Pat
     images = []
     for name, figure in drawn:
         folder.mkdir(parents=True, exist_ok=True)
+        stem = unused(file_name(*name), lambda option: (folder / f"{option}.png").exists())
         for suffix in ("pdf", "png"):
-            path = folder / f"{safe_name(name, '_')}.{suffix}"
+            path = folder / f"{stem}.{suffix}"
             figure.savefig(path, dpi=100)
         images.append(path)
     return images
@@ -34,13 +35,16 @@ def save_figures(drawn: Iterable[tuple[Name, Figure]], folder: Path) -> list[Pat
 def write_results(results: Results, folder: Path) -> None:
     (folder / "results.json").write_text(results.model_dump_json(indent=1) + "\n", encoding="utf-8")
     with uproot.recreate(folder / "results.root") as file:
+        keys: set[str] = set()
         for study, result in results.studies.items():
             for name, histogram in histograms(result):
-                file[safe_name([study, *name], "/")] = histogram
+                key = unused(safe_name([study, *name], "/"), keys.__contains__)
+                keys.add(key)
+                file[key] = histogram
     images = {}
     for study, result in results.studies.items():
         canvas = Canvas(results, result)
         with canvas.styled():
-            images[study] = save_figures(figures(result, canvas), folder / "figures" / safe_name([study], ""))
+            images[study] = save_figures(figures(result, canvas), folder / "figures" / file_name(study))
     write_hepdata(results, folder / "hepdata")
     write_page(results, images, folder / "report.html")

@@ -55,6 +55,15 @@ class Verdict(Record):
     ndf: int | None = None
 
 
+class JetCount(Record):
+    """A sample's jets in a study's pT window. `effective_jets` is (sum of w)^2 / (sum of w^2)."""
+
+    sample: str
+    view: str
+    jets: int
+    effective_jets: float
+
+
 class StudyResult(Record):
     """A study's answer. `remarks` are what a reader must know before quoting it.
 
@@ -66,6 +75,7 @@ class StudyResult(Record):
     pt: tuple[float, float] | None
     remarks: list[str] = []
     tests: list[Verdict] = []
+    jet_counts: list[JetCount] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -9,10 +9,13 @@ from jqexp.results.unfolding import UnfoldingReport
 class Spectrum(Points):
     """(1/N) dN/dx in each bin. `jets` counts the measured jets that make up N.
 
+    `effective_jets` is (sum of w)^2 / (sum of w^2) over them.
+
     For a groomed observable, `untagged` is the share of untagged jets among these and them together.
     """
 
     jets: int
+    effective_jets: float | None = None
     untagged: Estimate | None = None
 
 

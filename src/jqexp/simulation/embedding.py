@@ -9,13 +9,15 @@ from pydantic import Field, PositiveFloat
 
 from jqexp.core.arrays import Array, Floats, Ids, Ints
 from jqexp.core.errors import InputError
-from jqexp.core.events import Events
+from jqexp.core.events import Events, require_known
 from jqexp.core.particles import Particles
 from jqexp.core.streams import SLICES, key, mix, slice_of
 from jqexp.simulation.base import Step, StepContext
 
 Binning = PositiveFloat | Annotated[list[float], Field(min_length=2)] | Literal["exact"]
 DEFAULT_MATCH: dict[str, Binning] = {"centrality": 5.0, "vz": 2.0}
+# Of background events that lack a matched scalar. No event is embedded into them.
+_NO_CLASS = np.iinfo(np.int64).min
 
 
 class Part(Protocol):
@@ -50,9 +52,15 @@ class Catalogue:
 
 
 def _bin_numbers(values: Array, binning: Binning) -> Ints:
+    is_missing = np.isnan(values)
+    known = np.where(is_missing, 0, values)
     if binning == "exact":
-        return values.astype(np.int64)
-    return np.digitize(values, binning) if isinstance(binning, list) else np.floor(values / binning).astype(np.int64)
+        numbers = known.astype(np.int64)
+    elif isinstance(binning, list):
+        numbers = np.digitize(known, binning)
+    else:
+        numbers = np.floor(known / binning).astype(np.int64)
+    return np.where(is_missing, _NO_CLASS, numbers)
 
 
 def classes_of(scalars: Mapping[str, Array], match: Mapping[str, Binning], count: int) -> Ids:
@@ -91,6 +99,8 @@ class Pool:
 
     def ranges(self, scalars: Mapping[str, Array], slices: Ints) -> tuple[Ints, Ints]:
         """Each event's candidates: those of its class and its slice, or else of its class."""
+        for name in self.match:
+            require_known(scalars[name], name)
         classes = classes_of(scalars, self.match, len(slices))
         start, stop = (np.searchsorted(self.cells, classes + np.uint64(edge)) for edge in (0, SLICES))
         for lacking in np.flatnonzero(start == stop):

@@ -5,7 +5,7 @@ import numpy as np
 import pythia8mc
 
 from jqexp.core.particles import Particles
-from jqexp.readers.selection import NEUTRINOS
+from jqexp.readers.species import NEUTRINOS
 
 MAX_ETA = 2.6
 MIN_PT = 0.1

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from jqexp.core.arrays import Floats, wrap
 from jqexp.core.errors import InputError
-from jqexp.core.events import Events
+from jqexp.core.events import Events, require_known
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Acceptance
 from jqexp.simulation.base import Step, StepContext
@@ -67,7 +67,7 @@ class Thermal(Step, Acceptance):
             return self.centrality[0] + place * (self.centrality[1] - self.centrality[0])
         if "centrality" not in events.scalars:
             raise InputError("thermal has 'centrality: event', but the reader gives no scalar 'centrality'")
-        return events.scalars["centrality"].astype(np.float64)
+        return require_known(events.scalars["centrality"], "centrality").astype(np.float64)
 
     def _draw(self, random: np.random.Generator, dn_deta: float) -> Floats:
         count = max(round(2 * self.max_eta * dn_deta * random.normal(1, self.fluctuation)), 0)

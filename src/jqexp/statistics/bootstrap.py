@@ -70,5 +70,10 @@ def estimate(samples: Array) -> Estimate:
 
 
 def effective_size(weights: Floats) -> float:
-    """The number of unweighted entries that would be as precise."""
-    return float(weights.sum() ** 2 / (weights**2).sum())
+    """The number of unweighted entries that would be as precise: (sum of w)^2 / (sum of w^2)."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+
+
+def is_carried_by_few(count: int, effective: float) -> bool:
+    """Whether uneven weights leave so few effective entries that a bootstrap's error is itself 10% uncertain."""
+    return effective < min(50, count / 4)

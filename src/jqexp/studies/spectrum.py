@@ -17,6 +17,7 @@ from jqexp.observables.base import UNTAGGED, Correlator, CorrelatorBins, NotBasi
 from jqexp.observables.shapes import JetPt
 from jqexp.results import spectrum as records
 from jqexp.results.base import Verdict
+from jqexp.statistics.bootstrap import effective_size
 from jqexp.statistics.uncertainty import element
 from jqexp.studies.base import Context
 from jqexp.studies.summaries import Summaries, Sums, coarse_shares, one_hot, summed
@@ -125,21 +126,22 @@ class Spectrum(CorrectableStudy):
         )
 
     def _view(self, context: Context, view: str) -> tuple[records.ViewSpectra, list[Verdict]]:
-        sums, counts = {}, {}
+        sums, counted = {}, {}
         for name in self.classes:
             jets = context.jets(name, view, self.pt)
             matrix = self._summarise(jets)
             sums[name] = Sums(summed(matrix, self.bootstrap(context).weights(jets.weight, jets.group)))
-            counts[name] = len(jets) if isinstance(self.observable, Correlator) else int(matrix[_BINS].sum())
+            is_counted = isinstance(self.observable, Correlator) | (np.ravel(matrix[_BINS].sum(axis=0)) > 0)
+            counted[name] = jets.weight[is_counted]
         measured = Summaries(sums, split=False)
-        spectra = records.ViewSpectra(view=view, classes=self._spectra(measured, counts), ratio=self._ratio(measured))
+        spectra = records.ViewSpectra(view=view, classes=self._spectra(measured, counted), ratio=self._ratio(measured))
         if self.correct is None:
             return spectra, []
         measurement = self._measurement(context)
         unfolding = self.unfold(context, view, measurement)
         corrected, tests = unfolding.summaries(self._summarise, lambda sums: coarse_shares(sums[_BINS]), view)
         update = {
-            "classes": self._spectra(corrected, counts),
+            "classes": self._spectra(corrected, counted),
             "ratio": self._ratio(corrected),
             "uncorrected": spectra.classes,
             "response": self._response(unfolding.problems[self.classes[0]], measurement),
@@ -147,12 +149,17 @@ class Spectrum(CorrectableStudy):
         }
         return spectra.model_copy(update=update), tests
 
-    def _spectra(self, summaries: Summaries, counts: dict[str, int]) -> dict[str, records.Spectrum]:
+    def _spectra(self, summaries: Summaries, counted: dict[str, Floats]) -> dict[str, records.Spectrum]:
+        """`counted` are the weights of each class's measured jets that make up N."""
+
         def spectrum(name: str) -> records.Spectrum:
             density = summaries.measure(lambda sums: self._density(sums[name]))
             share = summaries.measure(lambda sums: ratio(sums[name][[_UNTAGGED]], sums[name][:-1].sum()))
             untagged = element(share, 0) if self._has_untagged_bin else None
-            return records.Spectrum(**dict(density), jets=counts[name], untagged=untagged)
+            effective = effective_size(counted[name])
+            return records.Spectrum(
+                **dict(density), jets=len(counted[name]), effective_jets=effective, untagged=untagged
+            )
 
         return {name: spectrum(name) for name in self.classes}
 

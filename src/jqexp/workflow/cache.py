@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ from jqexp.workflow.provenance import recipe, source_digest, versions
 
 KINDS = ("jets", "pools", "inputs", "results", "bad")
 """The cache's folders. Nothing outside them is ever pruned."""
+_PREFIX = "jqexp-"
+OWN_NAME = re.compile(_PREFIX + r"[0-9a-f]{32}(\.events|\.particles)?\.(parquet|joblib|txt|tmp)")
+"""Of every file that jqexp writes into a cache."""
 _SEAL = 32
 
 
@@ -24,15 +28,20 @@ class DamagedPart(InputError):
     """A cache file that could not be read, and has been removed."""
 
 
+def hashed_name(*values: str | float | None) -> str:
+    """A name for a file in the cache. Its prefix tells it from users' files, which are often named by a hash too."""
+    return _PREFIX + hashlib.blake2b(repr(values).encode(), digest_size=16).hexdigest()
+
+
 def cache_key(*dependencies: Any) -> str:
-    """A hash of these values, of the code of any plugin among them, and of the libraries' versions."""
-    return joblib.hash(recipe([versions(), source_digest("jqexp.core"), *dependencies]), coerce_mmap=True)
+    """A name from these values, the code of any plugin among them, all of jqexp's code and the libraries' versions."""
+    return hashed_name(joblib.hash(recipe([versions(), source_digest("jqexp"), *dependencies]), coerce_mmap=True))
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` on success: readers never see half a file, and writers can race."""
-    temporary = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f"{_PREFIX}{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
@@ -43,7 +52,7 @@ def writing(path: Path) -> Iterator[Path]:
             f"cannot write in {path.parent}: {reason}. Finished work is kept; fix this and run again"
         ) from None
     finally:
-        if temporary.exists():
+        if os.path.lexists(temporary):
             temporary.unlink()
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,11 @@ from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.readers.files import InputFile
+from jqexp.readers.repeats import fingerprints
 from jqexp.reconstruction.clustering import JetDefinition, cluster
 from jqexp.reconstruction.views import JetFinder, View, lineage
 from jqexp.simulation.base import StepContext
-from jqexp.workflow.cache import Stored, writing
+from jqexp.workflow.cache import Stored, hashed_name, writing
 from jqexp.workflow.store import write_part
 
 # Embedded events are large: a few at a time keep the memory low and the arrays in the processor's cache.
@@ -44,10 +46,15 @@ class Chunk:
     def __str__(self) -> str:
         return f"{self.file.path}, entries {self.start} to {self.stop - 1}"
 
-    @property
+    def is_skipped(self) -> bool:
+        """Whether its file has been found bad since the plan was made."""
+        return self.marker is not None and self.marker.exists()
+
+    @cached_property
     def name(self) -> str:
-        outliers = f"-{self.pthat_max:g}" if self.pthat_max else ""
-        return f"{self.file.identity}-{self.file.modified}-{self.start}-{self.stop}{outliers}"
+        """Of its parts in the cache. It changes with the file's path and time too, as its identity may miss an edit."""
+        file = self.file
+        return hashed_name(file.path, file.identity, file.salt, file.modified, self.start, self.stop, self.pthat_max)
 
 
 @dataclass(frozen=True)
@@ -69,23 +76,28 @@ class Chain:
     def read(self, chunk: Chunk) -> tuple[Events, Counter[str]] | None:
         """The selected events and their cutflow, or nothing if the file is bad and may be skipped."""
         try:
-            events = self.sample.select(chunk.file.read(self.sample.reader, chunk.start, chunk.stop))
+            read = chunk.file.read(self.sample.reader, chunk.start, chunk.stop)
         except InputError as problem:
             if chunk.marker is None:
                 raise
             with writing(chunk.marker) as temporary:
                 temporary.write_text(str(problem), encoding="utf-8")
             return None
-        cutflow = Counter({"events read": len(chunk), "events selected": len(events)})
+        events = self.sample.select(read)
+        levels = {level: getattr(events, level) for level in self.sample.reader.collection_fields()}
+        chunk.file.refuse_impossible(events.id, events.weight, levels)
+        cutflow = Counter({"events read": len(read), "events selected": len(events)})
+        if undecided := self.sample.select.undecided(read):
+            cutflow["events without a value that the cuts use"] = undecided
         if limit := self.sample.max_pt_over_pthat:
-            events = self._without_outliers(events, limit * events.scalars.get("pthat", np.array(chunk.pthat_max)))
+            events = self._without_outliers(events, limit * _pthat(events, chunk))
             cutflow["events without outliers"] = len(events)
         return events, cutflow
 
     def _without_outliers(self, events: Events, limits: Floats) -> Events:
         particles = events.truth if "truth" in self.sample.reader.collection_fields() else events.detector
         constituents, event = cluster(particles, self.definition.radius, float(limits.min(initial=1e9)))
-        outliers = event[Momenta.of(constituents).pt > np.broadcast_to(limits, len(events))[event]]
+        outliers = event[Momenta.of(constituents).pt > limits[event]]
         return events.take(np.setdiff1d(np.arange(len(events)), outliers))
 
     def batches(self, events: Events, with_steps: bool) -> Iterator[Events]:
@@ -97,6 +109,15 @@ class Chain:
             for name, step in self.sample.steps.items() if with_steps else ():
                 batch = step(batch, StepContext(self.seed, self.name, name, self.pools))
             yield self.sample.select.after_steps(batch) if with_steps else batch
+
+
+def _pthat(events: Events, chunk: Chunk) -> Floats:
+    """Each event's pT-hat, or else the upper end of its bin."""
+    own = events.scalars.get("pthat", np.full(len(events), np.nan))
+    pthat = np.where(np.isnan(own), chunk.pthat_max or np.nan, own)
+    if np.isnan(pthat).any():
+        raise InputError(f"{chunk}: an event has no pT-hat, which 'max_pt_over_pthat' needs; give its bin 'pthat_max'")
+    return pthat
 
 
 def process(chain: Chain, chunk: Chunk, parts: dict[str, Path]) -> None:
@@ -111,5 +132,7 @@ def process(chain: Chain, chunk: Chunk, parts: dict[str, Path]) -> None:
         for view in parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
+    prints = fingerprints(events.detector)
     for view, part in parts.items():
-        write_part(part, Jets.concatenate(found[view]), cutflows[view])
+        jets = Jets.concatenate(found[view])
+        write_part(part, jets, cutflows[view], prints[np.isin(events.id, jets.event)])

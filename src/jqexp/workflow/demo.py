@@ -7,11 +7,12 @@ import awkward as ak
 import numpy as np
 import uproot
 
+from jqexp.core.paths import absolute
 from jqexp.core.streams import key
-from jqexp.readers.root import NOTE_KEY
+from jqexp.readers.root import NOTE_KEY, SEED_KEY
+from jqexp.results.folder import OutputFolder
 from jqexp.simulation.pythia import generate
 from jqexp.simulation.quenching import toy_quench
-from jqexp.workflow.output import OutputFolder
 from jqexp.workflow.workers import Job, started
 
 CONFIG = "demo.yaml"
@@ -20,7 +21,7 @@ _FILE_EVENTS = 2000
 
 def write_demo(out: Path, events: int, strength: float, workers: int | None) -> Path:
     """Write four independent samples into `out/data`, and return the path of their config."""
-    folder = OutputFolder(out.resolve(), manifest=".jqexp-demo.json")
+    folder = OutputFolder(absolute(out), manifest=".jqexp-demo.json")
     quenching = {"toy_pbpb": strength, "toy_cool": strength / 2, "pythia_vac": None, "pythia_pp": None}
     sizes = np.diff([*range(0, events, _FILE_EVENTS), events]).tolist()
     planned = {
@@ -55,5 +56,7 @@ def write_sample(path: Path, count: int, strength: float | None) -> None:
             field_name=lambda _, inner: inner,
         )
         tree.extend(branches)
+        # A ROOT file's bytes hold the time and its own path, so the events' random numbers must not follow them.
+        file[SEED_KEY] = path.name
         if strength is not None:
             file[NOTE_KEY] = f"toy quenching, strength {strength:g}"

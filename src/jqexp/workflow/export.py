@@ -1,5 +1,6 @@
 """A view's jets, with observables and scores, as a ROOT file."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from jqexp.config.document import Document
 from jqexp.core.arrays import Array
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
+from jqexp.core.paths import absolute
 from jqexp.core.plugins import fields_of, first_error, make_plugin
 from jqexp.learning.compute import apply_model, tabulate
 from jqexp.learning.saved import TrainedModel
@@ -48,7 +50,7 @@ def export(
     results: Path,
 ) -> None:
     """`observables` are written as in a config. `scores` name studies in `results`, whose models score held out."""
-    if target.exists():
+    if os.path.lexists(absolute(target)):
         raise InputError(f"{target} exists; name another file")
     try:
         chosen = [
@@ -73,5 +75,5 @@ def export(
             columns = dict(zip(names, tabulate(session, chosen, jets).T, strict=True)) if chosen else {}
             yield jets, columns | {name: apply_model(session, model, jets) for name, model in models.items()}
 
-    with writing(target.resolve()) as temporary:
+    with writing(absolute(target)) as temporary:
         write_jets(temporary, batches())

@@ -1,6 +1,5 @@
 """Showing and pruning a cache."""
 
-import re
 import time
 from pathlib import Path
 
@@ -9,16 +8,20 @@ from rich.filesize import decimal
 
 from jqexp.core.errors import InputError
 from jqexp.report.summary import print_table
-from jqexp.workflow.cache import KINDS
+from jqexp.workflow.cache import KINDS, OWN_NAME
 
-_OWN_NAME = re.compile(r"(pool-)?[0-9a-f]{32}.*\.(parquet|joblib|txt|tmp)")
+_DAY = 86400
 
 
 def _files(cache: Path) -> dict[str, list[Path]]:
     """Only what jqexp wrote, recognised by its folder and its name."""
     if not cache.is_dir():
         raise InputError(f"{cache}: no such cache")
-    return {kind: [path for path in (cache / kind).rglob("*") if _OWN_NAME.fullmatch(path.name)] for kind in KINDS}
+    return {kind: [path for path in (cache / kind).rglob("*") if _is_own(path)] for kind in KINDS}
+
+
+def _is_own(path: Path) -> bool:
+    return OWN_NAME.fullmatch(path.name) is not None and path.is_file() and not path.is_symlink()
 
 
 def show(cache: Path) -> None:
@@ -31,12 +34,11 @@ def show(cache: Path) -> None:
 
 def prune(cache: Path, days: float) -> None:
     """Remove what was made more than `days` ago."""
-    old = [
-        path for found in _files(cache).values() for path in found if time.time() - path.stat().st_mtime >= days * 86400
-    ]
+    own = [path for found in _files(cache).values() for path in found]
+    old = [path for path in own if time.time() - path.stat().st_mtime >= days * _DAY]
     size = sum(path.stat().st_size for path in old)
     for path in old:
         path.unlink(missing_ok=True)
-        if not any(path.parent.iterdir()):
+        if not path.parent.is_symlink() and not any(path.parent.iterdir()):
             path.parent.rmdir()
     Console().print(f"Removed {len(old):,} files, {decimal(size)}")

@@ -7,9 +7,11 @@ from pathlib import Path
 from jqexp.config.samples import PtHatBin, Sample
 from jqexp.core.errors import InputError
 from jqexp.readers.base import Reader
-from jqexp.readers.files import InputFile, Survey, survey
+from jqexp.readers.files import InputFile
+from jqexp.readers.identity import Identities
 from jqexp.readers.locations import find_files
-from jqexp.workflow.cache import cache_key
+from jqexp.readers.survey import Survey, survey
+from jqexp.workflow.cache import cache_key, hashed_name
 from jqexp.workflow.chain import Chunk
 
 CHUNK_EVENTS = 1000
@@ -31,6 +33,7 @@ class Surveyor:
     cache: Path
     chunk_size: int | None = None
     _surveys: dict[str, Survey] = field(default_factory=dict)
+    _identities: Identities = field(default_factory=Identities)
 
     def __call__(self, sample: Sample, folder: Path) -> SampleInputs:
         inputs = SampleInputs([], [], {}, sample.reader)
@@ -41,10 +44,11 @@ class Surveyor:
             if inputs.files and found.reader != inputs.reader:
                 raise InputError(f"{files[0].path}: its trees or branches differ from those of the first pT-hat bin")
             inputs = replace(inputs, reader=found.reader)
-            for twice in {file.identity: file for file in files if file in inputs.files}.values():
+            earlier = {file.identity for file in inputs.files}
+            for twice in (file for file in files if file.identity in earlier):
                 raise InputError(f"{twice.path} is in two pT-hat bins")
-            # Over the entries that are really read, so that a skipped file leaves the cross section right.
-            scale = pthat.cross_section * pthat.efficiency / sum(file.entries for file in files) if pthat else 1.0
+            # Over the events that are really read, so that a skipped file leaves the cross section right.
+            scale = pthat.cross_section * pthat.efficiency / sum(file.collisions for file in files) if pthat else 1.0
             for file in files:
                 marker = markers[file] if sample.skip_bad_files else None
                 ranges = self._ranges(file)
@@ -59,18 +63,19 @@ class Surveyor:
         """With the files that an earlier attempt found to be bad inside, if bad files are skipped."""
         key = cache_key(sample.reader, patterns, str(folder))
         if key not in self._surveys:
-            self._surveys[key] = survey(find_files(patterns, folder, sample.reader.reads_text), sample.reader)
+            paths = find_files(patterns, folder, sample.reader.reads_text)
+            self._surveys[key] = survey(paths, sample.reader, self._identities)
         found = self._surveys[key]
         reader = cache_key(found.reader)
-        markers = {file: self.cache / "bad" / f"{reader}-{file.identity}-{file.modified}.txt" for file in found.files}
+        names = {file: hashed_name(reader, file.path, file.identity, file.modified) for file in found.files}
+        markers = {file: self.cache / "bad" / f"{name}.txt" for file, name in names.items()}
         known = {
             f.path: marker.read_text("utf-8")
             for f, marker in markers.items()
             if sample.skip_bad_files and marker.exists()
         }
-        return markers, Survey(
-            [file for file in found.files if file.path not in known], found.bad | known, found.reader
-        )
+        good = [file for file in found.files if file.path not in known]
+        return markers, replace(found, files=good, bad=found.bad | known)
 
     def _ranges(self, file: InputFile) -> list[tuple[int, int]]:
         fitting = max(min(CHUNK_EVENTS, _CHUNK_BYTES * file.entries // file.size), 1)

@@ -1,88 +1,60 @@
-"""An output folder in which jqexp touches only what it wrote itself."""
+"""What replacing the results in an output folder would cost."""
 
-import hashlib
 import json
-import os
-import shutil
-import socket
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-import psutil
+from jqexp.config.load import Source
+from jqexp.config.model import Config
+from jqexp.core.plugins import parts_of
+from jqexp.report.write import RESULT_FILES
+from jqexp.results.folder import RESULTS, OutputFolder, file_hash
+from jqexp.results.stored import results_file
+from jqexp.studies.references import Reference
 
-from jqexp.core.errors import InputError
-from jqexp.workflow.cache import writing
-
-
-@dataclass(frozen=True)
-class OutputFolder:
-    """`manifest` names the file that lists, with their hashes, the files written so far."""
-
-    path: Path
-    manifest: str = ".jqexp-results.json"
-
-    def refuse_foreign(self, names: Iterable[str]) -> None:
-        """Raise if one of these names is taken by something that jqexp did not write."""
-        own = self._written()
-        for name in names:
-            target = self.path / name
-            in_the_way = [folder for folder in target.parents if folder.exists() and not folder.is_dir()]
-            if in_the_way or (target.exists() and name not in own):
-                taken = in_the_way[0] if in_the_way else target
-                raise InputError(
-                    f"{taken}: jqexp did not write this file, or it was copied without {self.manifest}; "
-                    "move it, or choose another --out"
-                )
-
-    @contextmanager
-    def staging(self, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
-        """An empty folder whose files, once all are written, replace the earlier ones that start with `replaces`."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        prefix = f"{self.manifest.removesuffix('.json')}-staging-"
-        # What a killed run left behind.
-        for abandoned in self.path.glob(f"{prefix}*"):
-            if not _is_running(abandoned.name.removeprefix(prefix)):
-                shutil.rmtree(abandoned, ignore_errors=True)
-        with TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-{socket.gethostname()}-", dir=self.path) as folder:
-            yield Path(folder)
-            self._publish(Path(folder), replaces)
-
-    def _publish(self, staged: Path, replaces: tuple[str, ...]) -> None:
-        new = {path.relative_to(staged).as_posix(): _hash(path) for path in staged.rglob("*") if path.is_file()}
-        self.refuse_foreign(new)
-        old = self._written()
-        self._record(old | new)
-        for name in new:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (staged / name).replace(self.path / name)
-        # A figure of a study that is gone would pass for a result of this run. An edited one is the user's.
-        kept = {name: digest for name, digest in old.items() if not name.startswith(replaces)}
-        for name in old.keys() - new.keys() - kept.keys():
-            stale = self.path / name
-            if stale.is_file() and _hash(stale) == old[name]:
-                stale.unlink()
-                if not any(stale.parent.iterdir()):
-                    stale.parent.rmdir()
-        self._record(kept | new)
-
-    def _written(self) -> dict[str, str]:
-        path = self.path / self.manifest
-        return json.loads(path.read_bytes()) if path.is_file() else {}
-
-    def _record(self, files: dict[str, str]) -> None:
-        with writing(self.path / self.manifest) as temporary:
-            temporary.write_text(json.dumps(files, indent=1, sort_keys=True))
+RESOLVED_CONFIG = "resolved_config.yaml"
+_REPLACEABLE = (*RESULT_FILES, RESOLVED_CONFIG, "figures/", "hepdata/")
 
 
-def _is_running(owner: str) -> bool:
-    """Whether the process that a staging folder is named after may be alive. One on another host may always be."""
-    pid, _, rest = owner.partition("-")
-    return not (pid.isdecimal() and rest.startswith(f"{socket.gethostname()}-")) or psutil.pid_exists(int(pid))
+def _stored(path: Path) -> dict[str, Any]:
+    """Empty for a file that is missing or is no results. Such a file counts as edited, and is kept for that."""
+    try:
+        stored = json.loads(path.read_bytes())
+        return {"name": stored["name"], "studies": dict(stored["studies"]), "provenance": stored["provenance"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def is_same_run(first: Path, second: Path) -> bool:
+    """Whether two `results.json` differ at most in their style and their labels. A later release may add keys."""
+    one, other = _stored(first), _stored(second)
+    return bool(one and other) and (_is_within(one, other) or _is_within(other, one))
+
+
+def _is_within(part: Any, whole: Any) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(key in whole and _is_within(value, whole[key]) for key, value in part.items())
+    if isinstance(part, list) and isinstance(whole, list):
+        return len(part) == len(whole) and all(map(_is_within, part, whole))
+    return bool(part == whole)
+
+
+def would_lose(folder: OutputFolder, staged: Path) -> bool:
+    """Whether the folder holds another analysis, a study, or a file such as a model, that the staged results lack."""
+    old, new = _stored(folder.path / RESULTS), _stored(staged / RESULTS)
+    if old and (old["name"] != new["name"] or old["studies"].keys() - new["studies"].keys()):
+        return True
+    # A ROOT file's bytes differ each time that it is written.
+    if is_same_run(folder.path / RESULTS, staged / RESULTS):
+        return False
+    made = [name for name in folder.written() if not name.startswith(_REPLACEABLE)]
+    return any(file_hash(folder.path / name) not in (None, file_hash(staged / name)) for name in made)
+
+
+def refuse_own_references(config: Config, source: Source, out: Path) -> None:
+    """A run must not replace the results that it uses: run again, it would find other models there."""
+    for name, study in config.studies.items():
+        for reference in parts_of(study, Reference):
+            if reference.results and results_file(reference.results) == out / RESULTS:
+                message = f"uses '{reference.name}' from {out}, which this run would replace; choose another --out"
+                raise source.error(("studies", name), message)

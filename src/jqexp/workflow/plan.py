@@ -1,23 +1,24 @@
 """What an analysis must compute, worked out from its config and its files' headers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from jqexp.config.load import Source, revalidated, varied
+from jqexp.config.load import Source, blamed_on, revalidated, varied
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import Acceptance, parts_of
+from jqexp.corrections.base import Correction
 from jqexp.reconstruction.views import lineage
 from jqexp.simulation.embedding import Embed
 from jqexp.studies.base import Need
+from jqexp.workflow.acceptances import Acceptances
 from jqexp.workflow.cache import cache_key
 from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs, Surveyor
 from jqexp.workflow.pools import PoolPlan
-from jqexp.workflow.provenance import source_digest
+from jqexp.workflow.probe import Probe
 from jqexp.workflow.references import with_stored
 
 
@@ -56,6 +57,7 @@ class Plan:
     source: Source
     surveyor: Surveyor
     samples: dict[str, SamplePlan]
+    acceptances: Acceptances
 
     @classmethod
     def of(cls, config: Config, source: Source, surveyor: Surveyor, only: Sequence[Need] = ()) -> "Plan":
@@ -69,22 +71,24 @@ class Plan:
                 studies[name] = with_stored(study)
         config = revalidated(config, source, {name: each.reader for name, each in inputs.items()}, studies)
         needs = only or [need for study in studies.values() for need in config.needs_of(study)]
+        probe = Probe(config, inputs)
+        if not only:
+            _check_responses(probe, source)
+        acceptances = Acceptances.of(probe, source, needs)
+        config = acceptances.fitted(config)
         for name, sample in config.samples.items():
             if not (views := [need.view for need in needs if config.split_half(need.sample)[0] == name]):
                 continue
             pools: dict[str, PoolPlan] = {}
             for key, step in sample.steps.items():
-                with blamed_on(source, "samples", name, "steps", key):
-                    pools |= (
-                        {key: PoolPlan.of(config, name, step, inputs, surveyor.cache)}
-                        if isinstance(step, Embed)
-                        else {}
-                    )
+                if isinstance(step, Embed):
+                    with blamed_on(source, "samples", name, "steps", key):
+                        pools[key] = PoolPlan.of(config, name, step, inputs, surveyor.cache)
             stored = {key: pool.stored for key, pool in pools.items()}
-            chain = Chain(name, sample, config.views, config.jets, config.seed, stored)
+            chain = Chain(name, sample, acceptances.views_of(name, config.views), config.jets, config.seed, stored)
             folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in views}
             samples[name] = SamplePlan(chain, inputs[name], folders, pools)
-        return cls(config, source, surveyor, samples)
+        return cls(config, source, surveyor, samples, acceptances)
 
     @property
     def cache(self) -> Path:
@@ -144,19 +148,26 @@ class Plan:
             for step in parts_of(plugin, Acceptance)
             if step.max_eta < edge - 1e-9
         ]
+        warnings += self.acceptances.warnings(self.config)
         warnings += [f"systematics.{each.name} changes no study." for each in self.variations if not each.studies]
         return warnings + [
             f"Skipped {why}" for sample in self.samples.values() for why in sample.inputs.skipped.values()
         ]
 
 
-@contextmanager
-def blamed_on(source: Source, *place: str) -> Iterator[None]:
-    """Prefixes an error with the place in the config that led to it."""
-    try:
-        yield
-    except InputError as problem:
-        raise type(problem)(str(source.error(place, str(problem)))) from None
+def _check_responses(probe: Probe, source: Source) -> None:
+    """Each simulation that a correction to the truth level rests on."""
+    config = probe.config
+    used_by: dict[str, str] = {}
+    for name, study in config.studies.items():
+        for correction in parts_of(study, Correction):
+            if any(config.views[view].source == "truth" for view in lineage(correction.to, config.views)):
+                for each in study.classes:
+                    for sample in (correction.response_of(each), *correction.closure_samples_of(each, study.classes)):
+                        used_by.setdefault(config.split_half(sample)[0], name)
+    for sample, name in used_by.items():
+        with blamed_on(source, "studies", name, "correct"):
+            probe.refuse_cut_truth(sample)
 
 
 def _view_key(chain: Chain, view: str) -> str:
@@ -164,7 +175,4 @@ def _view_key(chain: Chain, view: str) -> str:
     sample, recipes = chain.sample, [chain.views[name].as_stored() for name in lineage(view, chain.views)]
     pools = [pool.path.name for pool in chain.pools.values()]
     simulation = [chain.seed, chain.name, sample.steps, pools] if chain.needs_steps(view) else []
-    code = [source_digest(f"jqexp.workflow.{module}", whole_package=False) for module in ("chain", "store")]
-    return cache_key(
-        code, sample.reader, sample.select, sample.max_pt_over_pthat, simulation, chain.definition, recipes
-    )
+    return cache_key(sample.reader, sample.select, sample.max_pt_over_pthat, simulation, chain.definition, recipes)

@@ -7,21 +7,47 @@ from pathlib import Path
 import numpy as np
 
 from jqexp.config.model import Config
-from jqexp.core.arrays import Mask
+from jqexp.core.arrays import Ids
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.events import Events
 from jqexp.core.jets import Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import parts_of
 from jqexp.core.streams import slice_of
+from jqexp.readers.repeats import fingerprints, refuse_repeats
 from jqexp.reconstruction.clustering import cluster
 from jqexp.reconstruction.constituent import ConstituentSubtraction
+from jqexp.reconstruction.views import View
 from jqexp.simulation.embedding import DEFAULT_MATCH, Binning, Catalogue, Embed, Pool
 from jqexp.workflow.cache import Stored, cache_key
 from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs
-from jqexp.workflow.provenance import source_digest
+from jqexp.workflow.probe import Probe
 from jqexp.workflow.workers import Job, Workers
+
+
+@dataclass(frozen=True)
+class Veto:
+    """Drops the events that have a subtracted jet above `pt` within abs(eta) < `max_eta`."""
+
+    pt: float
+    radius: float
+    max_eta: float
+
+    def __call__(self, events: Events) -> Events:
+        subtracted = ConstituentSubtraction(max_eta=self.max_eta).subtract(events.detector)
+        constituents, event = cluster(subtracted, self.radius, self.pt)
+        with_jet = event[np.abs(Momenta.of(constituents).eta) < self.max_eta]
+        return events.take(np.setdiff1d(np.arange(len(events)), with_jet))
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A chunk's events that pass the veto, the number that do not, and the fingerprints of both."""
+
+    events: Catalogue
+    vetoed: int
+    fingerprints: Ids
 
 
 @dataclass(frozen=True)
@@ -32,21 +58,22 @@ class Listing:
     chunks: list[Chunk]
     folder: Path
     is_pool: bool = False
-    veto_pt: float | None = None
+    veto: Veto | None = None
 
     @classmethod
-    def of(cls, config: Config, name: str, inputs: SampleInputs, cache: Path, step: Embed | None = None) -> "Listing":
+    def of(cls, probe: Probe, name: str, cache: Path, step: Embed | None = None) -> "Listing":
+        config = probe.config
         sample = config.samples[name]
-        recipe = sample.reader, sample.select, sample.steps, config.seed, name, config.jets, step and [step.veto_pt]
-        code = [
-            source_digest(__name__, False),
-            source_digest("jqexp.reconstruction"),
-            source_digest("jqexp.simulation"),
-        ]
+        veto = None
+        if step and step.veto_pt:
+            reach = config.jets.max_eta + config.jets.radius
+            max_eta = probe.acceptance(name, View(source="detector"), reach)
+            veto = Veto(step.veto_pt, config.jets.radius, max_eta)
+        is_pool = step is not None
+        cuts = sample.select, sample.max_pt_over_pthat, config.jets, veto
+        key = cache_key(sample.reader, cuts, sample.steps, config.seed, name, is_pool)
         chain = Chain(name, sample, {}, config.jets, config.seed)
-        return cls(
-            chain, inputs.chunks, cache / "pools" / cache_key(code, recipe), bool(step), step.veto_pt if step else None
-        )
+        return cls(chain, probe.inputs[name].chunks, cache / "pools" / key, is_pool, veto)
 
     def stored(self, chunk: Chunk, what: str) -> Stored:
         return Stored(self.folder / f"{chunk.name}.{what}.joblib")
@@ -58,14 +85,17 @@ class Listing:
         alone = replace(self, chunks=[])
         workers.run([Job(alone.list_chunk, (c,), len(c), str(c)) for c in pending], f"catalogue of {self.chain.name}")
         loaded = [(number, self.stored(chunk, "events")) for number, chunk in enumerate(self.chunks)]
-        parts = [(number, stored.load()) for number, stored in loaded if stored.path.exists()]
-        whole = Catalogue.concatenate([replace(part, part=part.part + number) for number, (part, _) in parts])
-        return whole, sum(vetoed for _, (_, vetoed) in parts)
+        parts: dict[int, Listed] = {number: stored.load() for number, stored in loaded if stored.path.exists()}
+        good = [number for number in parts if not self.chunks[number].is_skipped()]
+        refuse_repeats((self.chunks[number].file.path, parts[number].fingerprints) for number in good)
+        numbered = [replace(part.events, part=part.events.part + number) for number, part in parts.items()]
+        return Catalogue.concatenate(numbered), sum(part.vetoed for part in parts.values())
 
     def list_chunk(self, chunk: Chunk) -> None:
         if (read := self.chain.read(chunk)) is None:
             return
-        batches = [batch.take(np.flatnonzero(self._quiet(batch))) for batch in self.chain.batches(read[0], True)]
+        selected, _ = read
+        batches = [self.veto(batch) if self.veto else batch for batch in self.chain.batches(selected, True)]
         parts = [
             Catalogue(b.id, b.group, b.weight, np.zeros(len(b), int), np.zeros(len(b), int), b.scalars) for b in batches
         ]
@@ -74,19 +104,9 @@ class Listing:
             particles = Particles.concatenate([batch.detector for batch in batches])
             single = {name: getattr(particles, name).astype(np.float32) for name in ("pt", "eta", "phi", "mass")}
             self.stored(chunk, "particles").save(replace(particles, **single))
-        self.stored(chunk, "events").save(
-            (replace(events, row=np.arange(len(events.id))), len(read[0]) - len(events.id))
-        )
-
-    def _quiet(self, events: Events) -> Mask:
-        if self.veto_pt is None:
-            return np.ones(len(events), bool)
-        jets = self.chain.definition
-        subtracted = ConstituentSubtraction(max_eta=jets.max_eta + jets.radius).subtract(events.detector)
-        constituents, event = cluster(subtracted, jets.radius, self.veto_pt)
-        return ~np.isin(
-            np.arange(len(events)), event[np.abs(Momenta.of(constituents).eta) < jets.max_eta + jets.radius]
-        )
+        count = len(events.id)
+        listed = Listed(replace(events, row=np.arange(count)), len(selected) - count, fingerprints(selected.detector))
+        self.stored(chunk, "events").save(listed)
 
 
 @dataclass(frozen=True)
@@ -122,17 +142,18 @@ class PoolPlan:
         }
         files = {file.identity for file in inputs[step.into].files}
         sharing = [other for other in plain if files & {file.identity for file in inputs[other].files}]
+        probe = Probe(config, inputs)
         return cls(
-            Listing.of(config, step.into, inputs[step.into], cache, step),
+            Listing.of(probe, step.into, cache, step),
             match,
-            Listing.of(config, lenders[0], inputs[lenders[0]], cache) if lenders else None,
-            [Listing.of(config, other, inputs[other], cache) for other in sharing],
+            Listing.of(probe, lenders[0], cache) if lenders else None,
+            [Listing.of(probe, other, cache) for other in sharing],
         )
 
     @property
     def stored(self) -> Stored:
         listings = [[each.folder.name, [c.name for c in each.chunks]] for each in (self.pool, self.followed) if each]
-        return Stored(self.pool.folder / f"pool-{cache_key(listings, self.match)}.joblib")
+        return Stored(self.pool.folder / f"{cache_key(listings, self.match)}.joblib")
 
     def build(self, workers: Workers) -> tuple[int, int]:
         """Store the pool, and return how many events it has and how many were vetoed."""

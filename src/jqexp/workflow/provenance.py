@@ -16,6 +16,7 @@ _LIBRARIES = (
     *("jqexp", "awkward", "fastjet", "hist", "keras", "mplhep", "numba", "numpy", "omnifold", "optuna", "pandas"),
     *("particle", "scikit-learn", "scipy", "tensorflow", "uproot"),
 )
+_SOURCES = (".py", ".json", ".yaml")
 
 
 @cache
@@ -24,18 +25,25 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def source_digest(module: str, whole_package: bool = True) -> str:
-    """A hash of the source of the package that holds `module`, or of the module if it stands alone."""
-    loaded = sys.modules.get(module) or import_module(module)
-    file = Path(str(loaded.__file__))
-    paths = sorted(file.parent.rglob("*.py")) if loaded.__package__ and whole_package else [file]
+def source_digest(module: str) -> str:
+    """A hash of the code and tables of the whole package that holds `module`, or of the module if it stands alone."""
+    loaded = sys.modules.get(top := module.partition(".")[0]) or import_module(top)
+    paths = [path for folder in getattr(loaded, "__path__", []) for path in sorted(Path(folder).rglob("*"))]
+    paths = [path for path in paths if path.suffix in _SOURCES and path.is_file()]
+    if not paths and getattr(loaded, "__file__", None):
+        paths = [Path(str(loaded.__file__))]
     return hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=12).hexdigest()
+
+
+def _code_of(kind: type) -> list[str]:
+    """A plugin's results depend on the packages of the plugins that it builds on, too."""
+    return sorted({source_digest(each.__module__) for each in kind.__mro__ if issubclass(each, Model)})
 
 
 def recipe(value: Any) -> Any:
     """`value` with each model replaced by its parameters and its code's hash, for use in a cache key."""
     if isinstance(value, Model):
-        return [type(value).__qualname__, source_digest(type(value).__module__), recipe(list(value))]
+        return [type(value).__qualname__, _code_of(type(value)), recipe(list(value))]
     if isinstance(value, dict):
         return [[key, recipe(item)] for key, item in value.items()]
     if isinstance(value, list | tuple):

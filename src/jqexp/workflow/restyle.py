@@ -11,16 +11,18 @@ from rich.console import Console
 
 from jqexp.config.load import Overrides, parse_overrides
 from jqexp.core.errors import InputError, suggest
+from jqexp.core.paths import absolute
 from jqexp.core.plugins import first_error
 from jqexp.report.canvas import Canvas
 from jqexp.report.comparison import draw_overlay, overlays
-from jqexp.report.parts import safe_name
+from jqexp.report.parts import file_name
 from jqexp.report.summary import print_summary, print_table
 from jqexp.report.write import RESULT_FILES, save_figures, write_results
 from jqexp.results.base import Results
-from jqexp.results.stored import load_results
+from jqexp.results.folder import RESULTS, OutputFolder
+from jqexp.results.stored import ForeignResult, load_results, results_file
 from jqexp.results.style import Style
-from jqexp.workflow.output import OutputFolder
+from jqexp.workflow.output import is_same_run, would_lose
 
 
 def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) -> Results:
@@ -44,18 +46,31 @@ def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) ->
     except ValidationError as failure:
         raise InputError(f"--set style.{first_error(failure)}") from None
     results = results.model_copy(update={"style": chosen, "samples": samples})
-    target = OutputFolder((out or folder).resolve())
+    source = results_file(folder)
+    target = OutputFolder(absolute(out) if out else source.parent)
     target.refuse_foreign(RESULT_FILES)
+    is_in_place = is_same_run(source, target.path / RESULTS)
+    _check_plugins(results, is_in_place)
     # In another folder, an earlier run's models and figures would pass for those of these results.
-    with target.staging(replaces=("hepdata/" if target.path == folder.resolve() else "",)) as staged:
+    with target.staging(("hepdata/",) if is_in_place else ("",), would_lose) as staged:
         write_results(results, staged)
-    print_summary(results, out or folder, Console())
+    print_summary(results, target.path, Console())
     return results
+
+
+def _check_plugins(results: Results, is_in_place: bool) -> None:
+    """Only its plugin can draw a plugin's study."""
+    for name, study in results.studies.items():
+        if isinstance(study, ForeignResult):
+            lack = f"no installed plugin draws the study '{name}' of type '{study.type}'"
+            if is_in_place:
+                raise InputError(f"{lack}, so its tables would be lost; install it, or draw elsewhere with --out")
+            Console(stderr=True).print(f"Warning: {lack}.", markup=False, soft_wrap=True)
 
 
 def compare(folders: Sequence[Path], out: Path) -> None:
     """Overlay the studies that runs have in common, each against the first run."""
-    paths = [folder.resolve() for folder in folders]
+    paths = [absolute(folder) for folder in folders]
     if len(set(paths)) < max(len(paths), 2):
         raise InputError("name two or more different output folders")
     runs = {
@@ -67,10 +82,10 @@ def compare(folders: Sequence[Path], out: Path) -> None:
     if not (found := list(overlays(runs))):
         raise InputError("the runs share no spectrum or ROC study with the same name, pT window and bins")
     agreements = [each for overlay in found for each in overlay.agreements()]
-    with OutputFolder(out.resolve(), ".jqexp-comparison.json").staging() as staged:
+    with OutputFolder(absolute(out), ".jqexp-comparison.json").staging() as staged:
         for overlay in found:
             with Canvas(first, first.studies[overlay.study]).styled():
-                save_figures([draw_overlay(overlay, runs)], staged / safe_name([overlay.study], ""))
+                save_figures([draw_overlay(overlay, runs)], staged / file_name(overlay.study))
         (staged / "comparison.json").write_text(
             json.dumps([asdict(each) for each in agreements], indent=1), encoding="utf-8"
         )

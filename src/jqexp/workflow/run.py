@@ -8,15 +8,18 @@ from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from jqexp.config.document import to_yaml
-from jqexp.config.load import Overrides, load
+from jqexp.config.load import Overrides, blamed_on, load
 from jqexp.config.model import Config
+from jqexp.core.paths import absolute
 from jqexp.report.summary import print_summary
 from jqexp.report.write import RESULT_FILES, write_results
 from jqexp.results.base import Results, StudyResult
+from jqexp.results.folder import OutputFolder
 from jqexp.results.style import Style
+from jqexp.workflow.counts import with_counts
 from jqexp.workflow.inputs import Surveyor
-from jqexp.workflow.output import OutputFolder
-from jqexp.workflow.plan import Plan, blamed_on
+from jqexp.workflow.output import RESOLVED_CONFIG, refuse_own_references, would_lose
+from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import versions
 from jqexp.workflow.references import waits_for_others, with_finished
 from jqexp.workflow.resolved import resolved_config
@@ -25,12 +28,10 @@ from jqexp.workflow.species import check_species
 from jqexp.workflow.systematics import with_systematics
 from jqexp.workflow.workers import Workers, started
 
-RESOLVED_CONFIG = "resolved_config.yaml"
-
 
 def planned(config: str | Path, cache: Path, overrides: Overrides = (), chunk_size: int | None = None) -> Plan:
     """The plan of a config, after every check that needs no computing. Warnings are printed."""
-    plan = Plan.of(*load(Path(config), overrides), Surveyor(cache.resolve(), chunk_size))
+    plan = Plan.of(*load(Path(config), overrides), Surveyor(absolute(cache), chunk_size))
     check_species(plan)
     for warning in plan.warnings():
         Console(stderr=True).print(f"Warning: {warning}", markup=False, soft_wrap=True)
@@ -52,11 +53,12 @@ def run(
     `overrides` are `--set` options, or a mapping of dotted paths to values. By default there is a worker
     for each core, and the cache is `out/cache`.
     """
-    folder = OutputFolder(Path(out).resolve())
+    folder = OutputFolder(absolute(out))
     plan = planned(config, Path(cache or folder.path / "cache"), overrides, chunk_size)
+    refuse_own_references(plan.config, plan.source, folder.path)
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
     # The matrices here are small: more threads would only spin against the workers.
-    with threadpool_limits(1), started(workers, scheduler) as pool, folder.staging() as staged:
+    with threadpool_limits(1), folder.staging(would_lose=would_lose) as staged, started(workers, scheduler) as pool:
         results = _compute(plan, pool, staged)
         write_results(results, staged)
         origin = {key: value for key, value in results.provenance.items() if key != "config"}
@@ -112,7 +114,10 @@ def _compute(plan: Plan, workers: Workers, folder: Path) -> Results:
         jets=dict(plan.config.jets),
         style=_style(plan.config),
         samples={name: session.report(name) for name in plan.samples},
-        studies={name: with_systematics(result, varied[name], plan.config) for name, result in studies.items()},
+        studies={
+            name: with_counts(with_systematics(result, varied[name], plan.config), plan.config.studies[name], session)
+            for name, result in studies.items()
+        },
         provenance=_provenance(plan),
     )
 

@@ -8,20 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from jqexp.config.load import blamed_on
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.streams import half_of
 from jqexp.learning.compute import Value
+from jqexp.readers.repeats import refuse_repeats
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
-from jqexp.report.parts import safe_name
+from jqexp.report.parts import file_name, unused
 from jqexp.results.base import Reuse, SampleReport
 from jqexp.workflow.cache import DamagedPart, Stored, cache_key
 from jqexp.workflow.chain import Chunk, process
-from jqexp.workflow.plan import Plan, blamed_on
+from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import source_digest
-from jqexp.workflow.store import read_cutflow, read_part
+from jqexp.workflow.store import read_cutflow, read_fingerprints, read_part
 from jqexp.workflow.workers import Job, Workers
 
 
@@ -60,6 +62,14 @@ class Session:
         ]
         with blamed_on(self.plan.source, "samples", sample):
             self.workers.run(jobs, f"events of {sample}")
+            if chunks is None:
+                self._refuse_repeats(sample)
+
+    def _refuse_repeats(self, sample: str) -> None:
+        planned = self.plan.samples[sample]
+        stored = [chunk for chunk in planned.inputs.chunks if not chunk.is_skipped()]
+        for view in planned.folders:
+            refuse_repeats((chunk.file.path, self._read(sample, view, chunk, read_fingerprints)) for chunk in stored)
 
     def _read(self, sample: str, view: str, chunk: Chunk, read: Callable[[Path], Value]) -> Value:
         part = self.plan.samples[sample].part(view, chunk)
@@ -119,11 +129,14 @@ class Session:
         return [result.load() for result in results]
 
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
-        path = f"{safe_name([folder, self.study], '/')}/{safe_name(name, '_')}{suffix}"
-        if self.folder:
-            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            write(self.folder / path)
-        return path
+        inner = f"{file_name(folder)}/{file_name(self.study)}"
+        if self.folder is None:
+            return f"{inner}/{file_name(*name)}{suffix}"
+        target = self.folder / inner
+        target.mkdir(parents=True, exist_ok=True)
+        stem = unused(file_name(*name), lambda option: (target / f"{option}{suffix}").exists())
+        write(target / f"{stem}{suffix}")
+        return f"{inner}/{stem}{suffix}"
 
     def report(self, sample: str) -> SampleReport:
         planned = self.plan.samples[sample]

@@ -5,8 +5,9 @@ from itertools import permutations
 
 import numpy as np
 
+from jqexp.config.load import blamed_on
 from jqexp.core.errors import InputError
-from jqexp.workflow.plan import Plan, SamplePlan, blamed_on
+from jqexp.workflow.plan import Plan, SamplePlan
 
 # The species that one generator's settings leave stable and another's decay.
 DECAYING = {

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from jqexp.core.arrays import Ids
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.workflow.cache import reading, writing
@@ -17,13 +18,13 @@ from jqexp.workflow.cache import reading, writing
 _CONSTITUENT = "constituent_"
 
 
-def write_part(path: Path, jets: Jets, cutflow: Counter[str]) -> None:
-    """Constituents are stored in single precision, as experiments' files hold them."""
+def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids) -> None:
+    """`fingerprints` are those of the jets' events. Constituents are in single precision, as in experiments' files."""
     columns: dict[str, Any] = jets.columns()
     for name, values in jets.particles.columns().items():
         stored = values.astype(np.float32) if values.dtype == np.float64 else values
         columns[_CONSTITUENT + name] = pa.LargeListArray.from_arrays(jets.particles.offsets, stored)
-    table = pa.table(columns, metadata={"cutflow": json.dumps(cutflow)})
+    table = pa.table(columns, metadata={"cutflow": json.dumps(cutflow), "events": fingerprints.tobytes().hex()})
     with writing(path) as temporary:
         pq.write_table(table, temporary, use_dictionary=False, write_page_checksum=True)
 
@@ -46,3 +47,8 @@ def read_part(path: Path, pt: tuple[float, float] | None) -> Jets:
 def read_cutflow(path: Path) -> Counter[str]:
     with reading(path):
         return Counter(json.loads(pq.read_schema(path).metadata[b"cutflow"]))
+
+
+def read_fingerprints(path: Path) -> Ids:
+    with reading(path):
+        return np.frombuffer(bytes.fromhex(pq.read_schema(path).metadata[b"events"].decode()), np.uint64)

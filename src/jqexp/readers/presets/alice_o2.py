@@ -1,0 +1,135 @@
+"""ALICE's Run 3 jet-derived AO2D files, as O2Physics' JetReducedData.h and JetDerivedDataUtilities.h define them."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+from jqexp.readers.base import NoEvents
+from jqexp.readers.indexed import Frame, frames
+from jqexp.readers.presets.base import PICOBARN, Preset, Settings, present
+from jqexp.readers.table import Table
+
+# The bits of a track's selection, and of a generated particle's flags.
+_POSITIVE, _GLOBAL, _NOT_BAD = 0, 1, 5
+_PHYSICAL_PRIMARY = 2
+# Few tracks are bad, so where bit 5 exists it shows among the first of them.
+_TRACKS_TO_LOOK_AT = 10_000
+_NO_CENTRALITY = [-1, 105]
+_NO_PTHAT = [999]
+_MOMENTUM = {"pt": "fPt", "eta": "fEta", "phi": "fPhi"}
+_SUBGENERATOR = ("fGetSubGeneratorId", "fSubGeneratorId")
+_TRUTH_INDEX = ("fIndexJMcCollisions", "fIndexJMCCollisions")
+
+
+class AliceO2(Preset):
+    """ALICE Run 3 jet-derived AO2D files: tracks and physical primaries, without gap events.
+
+    A track is a `global_track`, a `hybrid_track`, both or neither. `hybrid_bit` is 4, or 3 in files from before
+    August 2024. Since December 2025, only tracks with bit 5 count: `require_bit_5`. Both are told from the file.
+    """
+
+    type: Literal["alice_o2"] = "alice_o2"
+    selection: ClassVar[dict[str, str]] = {
+        "events": "abs(vz) < 10",
+        "particles": "pt > 0.15 and abs(eta) < 0.9",
+        "detector": "global_track",
+    }
+    options: ClassVar[set[str]] = {"hybrid_bit", "require_bit_5"}
+    directories: str = "DF_*"
+    events: str | None = None
+    index: str | None = None
+    truth_events: str | None = None
+    truth_link: Any = None
+    where: str | None = None
+    hybrid_bit: Literal[3, 4] | None = None
+    require_bit_5: bool | None = None
+
+    def names(self, directory: Any, path: str) -> Settings:
+        filled = list(frames(directory, self.directories, path))
+        if not filled:
+            raise NoEvents(path)
+        frame = filled[0]
+        events = self.events or ("O2jcollision" if frame.find("O2jcollision") else "O2jmccollision")
+        settings: Settings = {"type": "indexed", "directories": self.directories, "events": events}
+        settings["scalars"] = _collision_scalars(frame.table(events))
+        if frame.find(tracks := self.own_tree("detector") or self.tree or "O2jtrack"):
+            settings["detector"] = self._tracks(filled, tracks, frame.table(events))
+        # A simulation's collisions repeat their weight and their generator here, in case the truth is not stored.
+        if frame.find(copies := "O2jcollisionmcinfo"):
+            settings = _with_generator(settings, frame, copies)
+        if frame.find(particles := self.own_tree("truth") or "O2jmcparticle"):
+            settings = self._with_truth(settings, frame, particles)
+        if "subgenerator" in settings["scalars"]:
+            # Sub-generator 0 makes the minimum-bias events that fill the gaps between the hard ones.
+            settings["where"] = "subgenerator != 0"
+        return settings
+
+    def _tracks(self, filled: Sequence[Frame], tree: str, collisions: Table) -> Settings:
+        mapping: Settings = {"tree": tree, "index": self.index or "fIndexJCollisions", **_MOMENTUM}
+        if not filled[0].table(tree).has("fTrackSel"):
+            return mapping
+        # The occupancy came in the same week as today's order of the bits. Before, bit 5 meant something else.
+        is_early = collisions.has("fCentrality") and not collisions.has("fTrackOccupancyInTimeRange")
+        hybrid_bit = self.hybrid_bit or (3 if is_early else 4)
+        mapping["fields"] = {"selection": "fTrackSel"}
+        mapping["computed"] = {
+            "charge": f"2 * bit(selection, {_POSITIVE}) - 1",
+            "global_track": f"bit(selection, {_GLOBAL})",
+            "hybrid_track": f"bit(selection, {hybrid_bit})",
+        }
+        required = self.require_bit_5
+        if required is None:
+            required = hybrid_bit == 4 and not collisions.has("fCentrality") and _uses_bit_5(filled, tree)
+        if required:
+            mapping["where"] = f"bit(selection, {_NOT_BAD})"
+        return mapping
+
+    def _with_truth(self, settings: Settings, frame: Frame, tree: str) -> Settings:
+        particles = frame.table(tree)
+        index = present(particles, index=_TRUTH_INDEX).get("index", _TRUTH_INDEX[0])
+        mapping: Settings = {"tree": tree, "index": index, **_MOMENTUM}
+        if particles.has("fPdgCode"):
+            mapping |= {"pid": "fPdgCode", "computed": {"charge": "pdg_charge(pid)"}}
+        if particles.has("fFlags"):
+            mapping |= {"fields": {"flags": "fFlags"}, "where": f"bit(flags, {_PHYSICAL_PRIMARY})"}
+        events, generated = settings["events"], self.truth_events or "O2jmccollision"
+        settings = _with_generator(settings, frame, generated) | {"truth": mapping, "truth_events": generated}
+        if events != generated and (labels := frame.find("O2jmccollisionlb")):
+            settings["truth_link"] = f"{labels}:{index}"
+        elif events != generated and frame.table(events).has(index):
+            settings["truth_link"] = index
+        return settings
+
+
+def _collision_scalars(table: Table) -> Settings:
+    """Files from before July 2025 have one centrality. Later ones have several, of which FT0M is the default."""
+    centralities = present(
+        table,
+        centrality=("fCentFT0M", "fCentrality", "fCentFT0C"),
+        centrality_ft0m="fCentFT0M",
+        centrality_ft0c="fCentFT0C",
+    )
+    scalars: Settings = {name: {"branch": branch, "missing": _NO_CENTRALITY} for name, branch in centralities.items()}
+    return present(table, vz="fPosZ", event_selection="fEventSel", subgenerator=_SUBGENERATOR) | scalars
+
+
+def _with_generator(settings: Settings, frame: Frame, tree: str) -> Settings:
+    """With the weight and the scalars that this table has from the generator."""
+    found = present(
+        frame.table(tree), weight="fWeight", subgenerator=_SUBGENERATOR, pthat="fPtHard", cross_section="fXsectGen"
+    )
+    extras: Settings = {"pthat": {"missing": _NO_PTHAT}, "cross_section": {"scale": PICOBARN}}
+    scalars = {name: {"branch": f"{tree}:{branch}"} | extras.get(name, {}) for name, branch in found.items()}
+    weight = scalars.pop("weight", settings.get("weight"))
+    return settings | {"weight": weight, "scalars": settings["scalars"] | scalars}
+
+
+def _uses_bit_5(filled: Sequence[Frame], tree: str) -> bool:
+    left = _TRACKS_TO_LOOK_AT
+    for frame in filled:
+        table = frame.table(tree)
+        selection = table.numbers("fTrackSel", 0, min(len(table), left))
+        if (selection.astype(int) >> _NOT_BAD & 1).any():
+            return True
+        if (left := left - len(selection)) == 0:
+            break
+    return False

@@ -1,0 +1,55 @@
+"""Finding the same events in two files, such as a merged file and its parts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from jqexp.core.arrays import Ids, Ints, kernel
+from jqexp.core.errors import InputError
+from jqexp.core.particles import Particles
+
+# Large and odd, so that multiplying by it loses no bit: 2^64 over the golden ratio.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HALF_WORD = np.uint64(32)
+
+
+def fingerprints(events: Particles) -> Ids:
+    """A hash of the pT, eta and phi of each event's particles."""
+    bits = (np.ascontiguousarray(each, np.float64).view(np.uint64) for each in (events.pt, events.eta, events.phi))
+    return _hash_rows(events.offsets, *bits)
+
+
+@kernel
+def _hash_rows(offsets: Ints, pt: Ids, eta: Ids, phi: Ids) -> Ids:
+    hashes = np.zeros(len(offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        for i in range(offsets[row], offsets[row + 1]):
+            for word in (pt[i], eta[i], phi[i]):
+                state = (hashes[row] ^ word ^ (word >> _HALF_WORD)) * _MULTIPLIER
+                hashes[row] = state ^ (state >> _HALF_WORD)
+    return hashes
+
+
+def refuse_repeats(parts: Iterable[tuple[str, Ids]]) -> None:
+    """Raise if two files share events. `parts` are a file's path, and the fingerprints of some of its events.
+
+    An event that recurs within its own file, as an empty one does, says nothing about where it came from.
+    """
+    by_file: dict[str, list[Ids]] = {}
+    for path, prints in parts:
+        by_file.setdefault(path, []).append(prints)
+    if len(by_file) < 2:
+        return
+    distinct = {}
+    for path, pieces in by_file.items():
+        values, counts = np.unique(np.concatenate(pieces), return_counts=True)
+        distinct[path] = values[(counts == 1) & (values != 0)]
+    every = np.sort(np.concatenate(list(distinct.values())))
+    repeated = every[1:][every[1:] == every[:-1]]
+    if len(repeated):
+        first, second, *_ = (path for path, values in distinct.items() if repeated[0] in values)
+        shared = len(np.intersect1d(distinct[first], distinct[second]))
+        raise InputError(
+            f"{first} and {second} hold the same events, at least {shared:,} of them, which would count twice. "
+            "Is one merged from the other, or were both generated with one seed? List only one of them"
+        )
