@@ -9,10 +9,10 @@ from scipy.interpolate import RegularGridInterpolator
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
-from jqexp.core.events import Events
+from jqexp.core.events import Events, require_known
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import ConfigPath, Model
-from jqexp.readers.root import open_root
+from jqexp.simulation.root_maps import filled_along, read_map
 
 Axis = Literal["pt", "eta", "abs_eta", "centrality"]
 _FRACTION: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
@@ -27,7 +27,7 @@ def _coordinate(axis: str, particles: Particles, events: Events) -> Floats:
             "a map depends on centrality, which these events do not have: name it under the reader's 'scalars', "
             "or put the step after the one that embeds them"
         )
-    return events.scalars[axis][particles.row].astype(np.float64)
+    return require_known(events.scalars[axis][particles.row], axis).astype(np.float64)
 
 
 def _require_fractions(values: Floats) -> None:
@@ -68,7 +68,10 @@ class Table(Model):
 
 
 class Histogram(Model):
-    """A ROOT histogram with these `axes`. Beyond its range, the outermost bin counts."""
+    """A ROOT histogram, TProfile or TEfficiency with these `axes`. Beyond its range, the outermost bin counts.
+
+    An empty bin takes the value of the nearest filled one in pT. Where no pT has one, a particle is an error.
+    """
 
     file: ConfigPath
     histogram: str
@@ -78,21 +81,30 @@ class Histogram(Model):
 
     @model_validator(mode="after")
     def _read(self) -> Self:
-        with open_root(self.file) as directory:
-            stored = [name for name, kind in directory.classnames(cycle=False).items() if kind.startswith("TH")]
-            if self.histogram not in stored:
-                raise InputError(f"{self.file}: no histogram '{self.histogram}'; it has: {', '.join(stored) or 'none'}")
-            values, *edges = directory[self.histogram].to_numpy()
-        if len(edges) != len(self.axes):
-            raise ValueError(f"'{self.histogram}' has {len(edges)} axes; name each under 'axes'")
-        _require_fractions(values)
-        self.__dict__["contents"] = [values.tolist(), *(each.tolist() for each in edges)]
+        stored = read_map(self.file, self.histogram)
+        if len(stored.edges) != len(self.axes):
+            raise ValueError(f"'{self.histogram}' has {len(stored.edges)} axes; name each under 'axes'")
+        if stored.is_empty.all():
+            raise ValueError(f"'{self.histogram}' is empty")
+        _require_fractions(stored.values[~stored.is_empty])
+        values = filled_along(stored, self.axes.index("pt") if "pt" in self.axes else None)
+        # None for NaN, which would make the model unequal to itself.
+        listed = np.where(np.isnan(values), np.array(None), values).tolist()
+        self.__dict__["contents"] = [listed, *(each.tolist() for each in stored.edges)]
         return self
 
     def __call__(self, particles: Particles, events: Events) -> Floats:
         values, *edges = self.contents
-        pairs = zip(self.axes, edges, strict=True)
-        return np.array(values)[tuple(np.digitize(_coordinate(axis, particles, events), e[1:-1]) for axis, e in pairs)]
+        places = {axis: _coordinate(axis, particles, events) for axis in self.axes}
+        bins = [np.digitize(places[axis], each[1:-1]) for axis, each in zip(self.axes, edges, strict=True)]
+        found = np.array(values, np.float64)[tuple(bins)]
+        for lacking in np.flatnonzero(np.isnan(found)):
+            place = ", ".join(f"{axis} = {values[lacking]:.3g}" for axis, values in places.items())
+            raise InputError(
+                f"{self.file}: '{self.histogram}' has no filled bin for a particle at {place}. "
+                "Cut such particles or events under 'select', or fill the map there"
+            )
+        return found
 
 
 def _any_map(given: Any, info: ValidationInfo) -> float | Table | Histogram:
