@@ -1,5 +1,8 @@
 """Local worker processes or a Dask cluster, with a progress bar for each batch of jobs."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, as_completed
@@ -27,6 +30,7 @@ _THREADS = (
 _ENVIRONMENT = dict.fromkeys(_THREADS, "1") | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
 _IDLE_SECONDS = 300
 _CONNECT_SECONDS = 20
+_WATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,9 @@ class Workers:
 
     def _locally(self, jobs: Sequence[Job]) -> Iterator[Job]:
         """On fresh interpreters, as a fork of TensorFlow hangs. With loky, scripts need no `__main__` guard."""
-        executor = loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=_ENVIRONMENT)
+        executor = loky.get_reusable_executor(
+            self.count, timeout=_IDLE_SECONDS, env=_ENVIRONMENT, initializer=_end_with, initargs=(os.getpid(),)
+        )
         try:
             with warnings.catch_warnings():
                 # No job is lost when loky replaces a worker.
@@ -107,6 +113,17 @@ class Workers:
                 yield futures[future]
         finally:
             self.client.cancel(list(futures))
+
+
+def _end_with(parent: int) -> None:
+    """Has a worker exit once its parent is gone. A killed parent cannot stop it, and it would hold its cores."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _keeps_crashing(job: Job, title: str) -> InputError:
