@@ -1,6 +1,9 @@
 """Array types, and the decorator for compiled loops."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,8 +19,19 @@ Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
+def _folder_digest(folder: Path) -> str:
+    code = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.blake2b(code, digest_size=6).hexdigest()
+
+
 def kernel(function: Function) -> Function:
-    """Compile a per-particle loop with numba, once per installation."""
+    """Compile a per-particle loop with numba, once per installation.
+
+    numba renews a stored kernel only when its own file changes, but kernels call those of the files beside them. The
+    stored name therefore holds a hash of the whole folder.
+    """
+    function.__qualname__ += f"_{_folder_digest(Path(function.__code__.co_filename).parent)}"
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
 
 
