@@ -1,6 +1,6 @@
 # Toy-quenched PYTHIA 8 jets against vacuum ones, both seen through a tracker and a thermal background.
 # The toy only gives the analysis a difference to find. It is no model of a medium.
-# `jqexp demo` rewrites this file, so edit a copy.
+# `jqexp demo` writes this file anew, and moves an edited one into earlier/. Run your edits with `jqexp run`.
 schema: 1
 name: demo
 seed: 1
@@ -32,6 +32,6 @@ studies:
     views: [reco]
     observable: girth
     bins: [0, 0.03, 0.05, 0.07, 0.1, 0.14, 0.3]
-    correct: {type: bin_by_bin, to: truth, response: mc}
+    correct: {type: bayes, to: truth, response: mc}
 
 style: {label: PYTHIA 8 with toy quenching, sqrt_s_nn: 5.02}
