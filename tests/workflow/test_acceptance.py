@@ -29,6 +29,13 @@ def test_jets_alone_are_no_background(jets, seed):
     assert Background.of(replace(events, offsets=events.offsets[::jets]), 2.4).edge() == 2.4
 
 
+@given(st.floats(1.2, 3), st.integers(0, 99))
+def test_a_slow_fall_with_eta_is_no_edge(width, seed):
+    events = toys.embedded(HARD, seed, dn_deta=100).detector
+    falling = replace(events, eta=np.random.default_rng(seed).normal(0, width, len(events.eta)))
+    assert Background.of(falling, 4).edge() == 4
+
+
 def test_the_array_function_ends_with_the_particles():
     events = toys.embedded(HARD, dn_deta=400, max_eta=0.9).detector.to_awkward()
     assert ConstituentSubtraction()(events).to_list() == ConstituentSubtraction(max_eta=0.9)(events).to_list()

@@ -23,13 +23,14 @@ _FILLED_CELLS = 40
 _JET_BAND = 0.5
 # In GeV. A particle counts with its pT up to this, so that no single one moves the edge.
 _SOFT_PT = 2.0
-# An edge is believed if this many particles are missing beyond it, among no fewer than that many in all.
-_LEAST_MISSING = 20
-_LEAST_PARTICLES = 100
-# A cell is dead under a quarter of a live one's count. With 40 in a live one, chance does that to one in 10^7.
+# An edge is a step: within this much eta, the count halves by this many standard deviations. The slow fall of a
+# collision's own particles with eta is none.
+_STRIP = 0.3
+_SIGNIFICANCE = 4.5
+# A cell is dead under a tenth of a live one's count. With 20 in a live one, chance does that to one in 10^6.
 _ROWS = 10
-_DEAD_SHARE = 0.25
-_LEAST_LIVE_COUNT = 40
+_DEAD_SHARE = 0.1
+_LEAST_LIVE_COUNT = 20
 # The count of a live cell. Jets that always point one way inflate fewer than a fifth of the cells.
 _LIVE_QUANTILE = 0.8
 
@@ -53,16 +54,15 @@ class Background:
     def edge(self) -> float:
         """The abs(eta) at which the background ends, in steps of 0.01, or `max_eta` if it reaches that far."""
         particles = self.particles.select(_is_off_axis(self.particles))
-        if len(particles.pt) < _LEAST_PARTICLES:
-            return self.max_eta
         weight = np.minimum(particles.pt, _SOFT_PT)
         sides = (particles.eta >= 0, particles.eta < 0)
-        edge = max(_half_density_point(np.abs(particles.eta[side]), weight[side]) for side in sides)
-        within = np.count_nonzero(np.abs(particles.eta) <= edge)
-        if edge == 0 or within * (self.max_eta - edge) / edge < _LEAST_MISSING:
-            return self.max_eta
-        # Upwards, since the last particle lies just inside a sharp edge.
-        return min(float(np.ceil(100 * edge - 0.1) / 100), self.max_eta)
+        half_point = max(_half_density_point(np.abs(particles.eta[side]), weight[side]) for side in sides)
+        # A density that has slowly fallen to half can still end in a step, at its last particle.
+        for edge in (half_point, np.abs(particles.eta).max(initial=0)):
+            if _is_step(np.abs(particles.eta), edge, min(_STRIP, edge, self.max_eta - edge)):
+                # Upwards, since the last particle lies just inside a sharp edge.
+                return min(float(np.ceil(100 * edge - 0.1) / 100), self.max_eta)
+        return self.max_eta
 
     def dead_share(self, edge: float) -> float:
         """The share of the area within abs(eta) < `edge` that has next to no particles; 0 if there are too few."""
@@ -71,6 +71,12 @@ class Background:
         counts = np.bincount(row * _SECTORS + _sectors(particles.phi), minlength=_ROWS * _SECTORS)
         live = np.quantile(counts, _LIVE_QUANTILE)
         return float(np.mean(counts < _DEAD_SHARE * live)) if live >= _LEAST_LIVE_COUNT else 0.0
+
+
+def _is_step(abs_eta: Floats, edge: float, strip: float) -> bool:
+    inner = np.count_nonzero((abs_eta > edge - strip) & (abs_eta <= edge))
+    outer = np.count_nonzero((abs_eta > edge) & (abs_eta <= edge + strip))
+    return bool(inner - outer > max(inner / 2, _SIGNIFICANCE * np.sqrt(inner + outer)))
 
 
 def _sectors(phi: Floats) -> Ints:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jqexp.config.load import Source, blamed_on
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
+from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, lineage
 from jqexp.studies.base import Need
 from jqexp.workflow.probe import Probe
@@ -18,6 +19,7 @@ class Acceptances:
     """For each sample and view whose background ends inside the subtractor's `max_eta`, where it ends."""
 
     edges: dict[tuple[str, str], float]
+    asked: JetDefinition
 
     @classmethod
     def of(cls, probe: Probe, source: Source, needs: Sequence[Need]) -> "Acceptances":
@@ -36,7 +38,7 @@ class Acceptances:
                         measured[particles] = probe.acceptance(sample, view, view.subtract.max_eta)
                 if measured[particles] < view.subtract.max_eta:
                     edges[sample, name] = measured[particles]
-        return cls(edges)
+        return cls(edges, config.jets)
 
     def views_of(self, sample: str, views: Mapping[str, View]) -> dict[str, View]:
         """The views as this sample needs them."""
@@ -58,6 +60,8 @@ class Acceptances:
         return config.model_copy(update={"jets": config.jets.model_copy(update={"max_eta": max_eta})})
 
     def warnings(self, config: Config) -> list[str]:
+        if config.jets != self.asked:
+            return [f"jets.max_eta is lowered to {config.jets.max_eta:g}, so that jets lie inside the acceptance."]
         reach = config.jets.max_eta + config.jets.radius
         return [
             f"In view '{view}', '{sample}' ends at abs(eta) = {edge:g}, inside jets that reach {reach:g}."
