@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import jqexp
 from jqexp.cli import app
-from jqexp.workflow.demo import write_demo
+from jqexp.workflow.demo import write_demo, write_sample
 
 CONFIGS = [
     path
@@ -28,9 +28,19 @@ def test_generated_samples_are_physical_and_independent(demo):
     assert ak.all(pions.charge == -1) and ak.all(abs(pions.mass - 0.13957) < 1e-5)
 
 
+def test_a_demo_file_gives_the_same_events_wherever_it_is_written(tmp_path):
+    written = []
+    for folder in (tmp_path / "a", tmp_path / "elsewhere"):
+        folder.mkdir()
+        write_sample(folder / "toy_pbpb_00.root", 5, 1.0)
+        written.append(jqexp.read_events(folder / "toy_pbpb_00.root", READER).to_list())
+    assert written[0] == written[1]
+
+
 def test_the_demo_finds_the_toy_and_calls_it_a_toy(demo):
     results = jqexp.run(demo, demo.parent, overrides=["studies.information.classifiers=[girth]"])
     assert results.studies["information"].curves[0].auc.value > 0.6
+    assert results.studies["girth"].passed
     assert results.samples["aa"].notes == ["toy quenching, strength 1.5"]
 
 

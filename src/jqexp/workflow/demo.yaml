@@ -31,7 +31,9 @@ studies:
     type: spectrum
     views: [reco]
     observable: girth
-    bins: [0, 0.03, 0.05, 0.07, 0.1, 0.14, 0.3]
-    correct: {type: bayes, to: truth, response: mc}
+    # Bins as wide as the resolution. The toy is far from the simulation, and so needs many iterations: with few
+    # events, the automatic choice stops too early.
+    bins: [0, 0.05, 0.08, 0.12, 0.3]
+    correct: {type: bayes, to: truth, response: mc, iterations: 32}
 
 style: {label: PYTHIA 8 with toy quenching, sqrt_s_nn: 5.02}
