@@ -1,7 +1,9 @@
 """The `jqexp` command. Each command imports its work when called, so that `--help` answers at once."""
 
+import io
 import json
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +35,13 @@ ChunkSize = Annotated[int | None, typer.Option(min=1, help="Events in each job."
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Change one config value; repeatable.")
 ]
+
+
+@app.callback()
+def _print_any_name() -> None:
+    # In an ASCII locale, as batch jobs often have, a sample's name must not end a finished run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

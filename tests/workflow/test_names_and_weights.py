@@ -1,5 +1,10 @@
 """Paths and names as users write them, and results that a few weights carry."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import uproot
@@ -105,3 +110,13 @@ def test_the_effective_number_of_jets_is_given_everywhere(tmp_path, largest, is_
     for text in (printed, (tmp_path / "out/report.html").read_text()):
         assert "effective jets" in text and ("A few weights carry" in text) == is_remarked
     assert ("A few weights carry" in (tmp_path / "out/hepdata/submission.yaml").read_text()) == is_remarked
+
+
+@pytest.mark.parametrize(("files", "status"), [("a.root", 0), ("é.root", 2)])
+def test_an_ascii_locale_gives_no_traceback(folder, files, status):
+    samples = {"Zoë": {"files": files, "reader": toys.READER}}
+    config = runs.write_config(folder, samples=samples, studies={"é": runs.GIRTH | {"classes": ["Zoë"]}})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    program = Path(sys.executable).with_name("jqexp")
+    done = subprocess.run([program, "check", config], env=os.environ | ascii_only, capture_output=True)
+    assert done.returncode == status, done.stderr

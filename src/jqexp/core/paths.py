@@ -11,7 +11,10 @@ def with_home(name: str | Path) -> Path:
     if "\0" in str(name):
         raise InputError(f"{str(name)!r} is not a path")
     try:
+        os.fsencode(name)
         return Path(name).expanduser()
+    except UnicodeEncodeError:
+        raise InputError(f"{str(name)!a} cannot be a path in this locale; set LC_ALL=C.UTF-8") from None
     except RuntimeError:
         raise InputError(f"'{name}': there is no such user; write './~' for a name that starts with '~'") from None
 
