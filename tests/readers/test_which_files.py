@@ -72,6 +72,12 @@ def test_a_merged_file_beside_its_part_is_refused_as_a_sample_and_as_a_pool(merg
             runs.session(runs.write_config(merged, samples=samples))
 
 
+def test_a_file_that_was_merged_twice_still_shows_its_part(merged):
+    toys.write_tree(merged / "merged.root", toys.branches(EVENTS.take(np.arange(60) % 30)))
+    with pytest.raises(InputError, match="hold the same events"):
+        read_events(merged / "*.root", toys.READER)
+
+
 def test_two_large_files_that_differ_in_one_digit_are_two_files(tmp_path):
     event = "3 4 0 0.14 211 0\n" * 100 + "end\n"
     text = 1000 * event

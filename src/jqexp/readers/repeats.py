@@ -11,6 +11,8 @@ from jqexp.core.particles import Particles
 # Large and odd, so that multiplying by it loses no bit: 2^64 over the golden ratio.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF_WORD = np.uint64(32)
+# Merging a file twice repeats each event, but none of them this often.
+_COMMON_SHARE = 0.1
 
 
 def fingerprints(events: Particles) -> Ids:
@@ -33,7 +35,7 @@ def _hash_rows(offsets: Ints, pt: Ids, eta: Ids, phi: Ids) -> Ids:
 def refuse_repeats(parts: Iterable[tuple[str, Ids]]) -> None:
     """Raise if two files share events. `parts` are a file's path, and the fingerprints of some of its events.
 
-    An event that recurs within its own file, as an empty one does, says nothing about where it came from.
+    An empty event, or one that fills much of its own file, as in a toy, says nothing about where it came from.
     """
     by_file: dict[str, list[Ids]] = {}
     for path, prints in parts:
@@ -43,7 +45,8 @@ def refuse_repeats(parts: Iterable[tuple[str, Ids]]) -> None:
     distinct = {}
     for path, pieces in by_file.items():
         values, counts = np.unique(np.concatenate(pieces), return_counts=True)
-        distinct[path] = values[(counts == 1) & (values != 0)]
+        is_rare = counts <= max(1, _COMMON_SHARE * counts.sum())
+        distinct[path] = values[is_rare & (values != 0)]
     every = np.sort(np.concatenate(list(distinct.values())))
     repeated = every[1:][every[1:] == every[:-1]]
     if len(repeated):
