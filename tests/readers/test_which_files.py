@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+import awkward as ak
 import numpy as np
 import pytest
 from support import runs, toys
@@ -75,6 +76,14 @@ def test_a_merged_file_beside_its_part_is_refused_as_a_sample_and_as_a_pool(merg
 def test_a_file_that_was_merged_twice_still_shows_its_part(merged):
     toys.write_tree(merged / "merged.root", toys.branches(EVENTS.take(np.arange(60) % 30)))
     with pytest.raises(InputError, match="hold the same events"):
+        read_events(merged / "*.root", toys.READER)
+
+
+def test_neither_precision_nor_order_hides_a_repeat(merged):
+    columns = toys.branches(EVENTS)
+    again = {name: ak.values_astype(columns[name][:, ::-1], "f4") for name in toys.PARTICLE_FIELDS}
+    toys.write_tree(merged / "part.root", columns | again)
+    with pytest.raises(InputError, match="at least 30"):
         read_events(merged / "*.root", toys.READER)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jqexp.core.arrays import Ids, Ints, kernel
+from jqexp.core.arrays import Ids
 from jqexp.core.errors import InputError
 from jqexp.core.particles import Particles
+from jqexp.core.streams import mix
 
 # Large and odd, so that multiplying by it loses no bit: 2^64 over the golden ratio.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -16,20 +17,12 @@ _COMMON_SHARE = 0.1
 
 
 def fingerprints(events: Particles) -> Ids:
-    """A hash of the pT, eta and phi of each event's particles."""
-    bits = (np.ascontiguousarray(each, np.float64).view(np.uint64) for each in (events.pt, events.eta, events.phi))
-    return _hash_rows(events.offsets, *bits)
-
-
-@kernel
-def _hash_rows(offsets: Ints, pt: Ids, eta: Ids, phi: Ids) -> Ids:
-    hashes = np.zeros(len(offsets) - 1, np.uint64)
-    for row in range(len(hashes)):
-        for i in range(offsets[row], offsets[row + 1]):
-            for word in (pt[i], eta[i], phi[i]):
-                state = (hashes[row] ^ word ^ (word >> _HALF_WORD)) * _MULTIPLIER
-                hashes[row] = state ^ (state >> _HALF_WORD)
-    return hashes
+    """A hash of the pT, eta and phi of each event's particles, in single precision and in any order. 0 for none."""
+    with np.errstate(over="ignore"):
+        pt, eta, phi = (each.astype(np.float32).view(np.uint32) for each in (events.pt, events.eta, events.phi))
+    hashes = mix((pt.astype(np.uint64) << _HALF_WORD) | eta, phi.astype(np.uint64) * _MULTIPLIER)
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
+    return np.diff(running[events.offsets])
 
 
 def refuse_repeats(parts: Iterable[tuple[str, Ids]]) -> None:
