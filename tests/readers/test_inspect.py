@@ -98,6 +98,15 @@ def test_an_indexed_layout_is_recognised(tmp_path, folders):
     assert events.truth.pt.to_list() == MORE.to_awkward().pt.to_list()
 
 
+def test_a_run_is_not_taken_for_an_event_nor_a_particles_weight_for_the_events(tmp_path):
+    rows = {name: getattr(TRACKS, name) for name in KINEMATICS} | {"run": 0 * TRACKS.row}
+    runs.command("inspect", toys.write_tree(tmp_path / "a.root", rows), status=2)
+    assert offered(toys.write_tree(tmp_path / "b.root", rows | {"iEvent": TRACKS.row}))["keys"] == ["run", "iEvent"]
+    assert "weight" not in offered(
+        toys.write_tree(tmp_path / "c.root", named("{}") | {"weight": TRACKS.to_awkward().pt})
+    )
+
+
 def test_init_passes_over_an_empty_first_file(tmp_path):
     toys.write_tree(tmp_path / "a.root", toys.branches(TRACKS.take(np.zeros(0, int))))
     toys.write_tree(tmp_path / "b.root", toys.branches(replace(TRACKS, pt=1000 * TRACKS.pt)))

@@ -24,7 +24,8 @@ _KNOWN_SCALARS = {
 }
 # More would slow the reading for nothing. The rest are listed beside the block.
 _MOST_SCALARS = 30
-_KEYS = re.compile(r"f?(run|lumi|evt?|event)_?(id|no|num|number)?", re.IGNORECASE)
+_KEYS = re.compile(r"[fi]?_?(run|lumi|evt?|event|entry|collision)_?(id|no|num|number|idx|index)?", re.IGNORECASE)
+_RUN_KEYS = re.compile(r"[fi]?_?(run|lumi)", re.IGNORECASE)
 _INDEX = re.compile(r"index|idx|coll|^i?_?ev(en)?t?(_?(id|row|no|num|number))?$", re.IGNORECASE)
 _EVENT_TABLE = re.compile(r"coll|ev(en)?t|header|vert", re.IGNORECASE)
 _GENERATOR = re.compile(r"mc|gen|tru", re.IGNORECASE)
@@ -80,11 +81,7 @@ def _particles(levels: Levels, with_folder: bool = True) -> Settings:
 def _per_event(tree: Tree, names: Sequence[str], prefix: str = "") -> Settings:
     """The weight and the scalars among these columns, under names that a cut can use."""
     weights = [name for name in names if _WEIGHT.fullmatch(_last_part(name))]
-    weights += [
-        f"{name}[0]"
-        for name, values in tree.columns.items()
-        if _WEIGHT.fullmatch(name) and name.lower() not in ("w", "weight", "wgt") and values.ndim == 2
-    ]
+    weights += [f"{name}[0]" for name in tree.columns if _WEIGHT.fullmatch(name) and _lists_event_weights(tree, name)]
     scalars = {}
     for known, pattern in _KNOWN_SCALARS.items():
         if found := [name for name in names if pattern.fullmatch(_last_part(name))]:
@@ -96,6 +93,14 @@ def _per_event(tree: Tree, names: Sequence[str], prefix: str = "") -> Settings:
             scalars[word] = name
     settings: Settings = {"weight": prefix + weights[0]} if weights else {}
     return settings | ({"scalars": {key: prefix + name for key, name in scalars.items()}} if scalars else {})
+
+
+def _lists_event_weights(tree: Tree, name: str) -> bool:
+    """A generator's weights, the nominal one first, rather than one for each particle."""
+    values = tree.columns[name]
+    if values.ndim != 2 or not ak.all(ak.num(values) > 0):
+        return False
+    return not any(ak.all(ak.num(each.values) == ak.num(values)) for each in tree.candidates if each.values.ndim == 2)
 
 
 def _last_part(name: str) -> str:
@@ -110,25 +115,27 @@ def _jagged(levels: Levels, trees: Sequence[Tree]) -> Settings:
     own = list(levels.values())[-1].tree
     aligned = [tree for tree in trees if tree is not own and len(tree.table) == len(own.table)]
     for tree in [own, *aligned]:
-        lengths = [ak.num(values) for values in tree.columns.values() if values.ndim == 2]
-        is_counter = {
-            name: name.lower().startswith("n") and any(ak.all(tree.columns[name] == each) for each in lengths)
-            for name in tree.scalars()
-        }
-        found = _per_event(
-            tree, [name for name in is_counter if not is_counter[name]], f"{tree.name}:" * (tree is not own)
-        )
-        scalars = settings.get("scalars", {})
-        scalars |= {name: branch for name, branch in found.pop("scalars", {}).items() if name not in scalars}
-        settings |= {key: value for key, value in found.items() if key not in settings}
-        settings |= {"scalars": scalars} if scalars else {}
+        names = [name for name in tree.scalars() if not _is_counter(tree, name)]
+        settings = _added(settings, _per_event(tree, names, "" if tree is own else f"{tree.name}:"))
     return settings
+
+
+def _is_counter(tree: Tree, name: str) -> bool:
+    lengths = (ak.num(values) for values in tree.columns.values() if values.ndim == 2)
+    return name.lower().startswith("n") and any(ak.all(tree.columns[name] == each) for each in lengths)
+
+
+def _added(settings: Settings, per_event: Settings) -> Settings:
+    """With a further tree's weight and scalars, where these names are still free."""
+    scalars = per_event.get("scalars", {}) | settings.get("scalars", {})
+    free = {key: value for key, value in per_event.items() if key not in settings}
+    return settings | free | ({"scalars": scalars} if scalars else {})
 
 
 def _flat(levels: Levels, trees: Sequence[Tree]) -> Settings | None:
     own = [candidate.tree for candidate in levels.values()]
     keys = [name for name in own[0].scalars() if _KEYS.fullmatch(name) and name in own[-1].columns]
-    if not keys:
+    if all(_RUN_KEYS.match(key) for key in keys):
         return None
     settings = {"type": "flat", "keys": keys} | _particles(levels)
     listings = [tree for tree in trees if not tree.candidates and set(keys) <= tree.columns.keys()]
@@ -182,7 +189,8 @@ def _indexed(levels: Levels, trees: Sequence[Tree]) -> Settings | None:
         if link is None:
             return None
         settings |= {"truth_events": _base_name(generated), "truth_link": link[0]}
-        settings |= _per_event(generated, generated.scalars(), f"{_base_name(generated)}:")
+        of_generator = _per_event(generated, generated.scalars(), f"{_base_name(generated)}:")
+        return _added(settings | _per_event(events, events.scalars()), of_generator)
     return settings | _per_event(events, events.scalars())
 
 

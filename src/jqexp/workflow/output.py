@@ -51,6 +51,11 @@ def would_lose(folder: OutputFolder, staged: Path) -> bool:
     return any(file_hash(folder.path / name) not in (None, file_hash(staged / name)) for name in made)
 
 
+def holds_another_run(folder: OutputFolder, staged: Path) -> bool:
+    """Redrawn results are no newer than those that they replace."""
+    return bool(folder.written()) and not is_same_run(folder.path / RESULTS, staged / RESULTS)
+
+
 def refuse_own_references(config: Config, source: Source, out: Path) -> None:
     """A run must not replace the results that it uses: run again, it would find other models there."""
     for name, study in config.studies.items():

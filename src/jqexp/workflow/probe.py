@@ -29,7 +29,7 @@ _MOST_DEAD = 0.1
 _HIGHEST_THRESHOLD = 1.05
 _LEAST_TRUTH_PARTICLES = 100
 # The detector level starts well below the truth if this share of it lies under that share of the threshold.
-_SOFT_SHARE = 0.1
+_SOFT_SHARE = 0.05
 _WELL_BELOW = 2 / 3
 
 

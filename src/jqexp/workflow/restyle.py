@@ -22,7 +22,7 @@ from jqexp.results.base import Results
 from jqexp.results.folder import RESULTS, OutputFolder
 from jqexp.results.stored import ForeignResult, load_results, results_file
 from jqexp.results.style import Style
-from jqexp.workflow.output import is_same_run, would_lose
+from jqexp.workflow.output import holds_another_run, is_same_run
 
 
 def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) -> Results:
@@ -52,7 +52,7 @@ def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) ->
     is_in_place = is_same_run(source, target.path / RESULTS)
     _check_plugins(results, is_in_place)
     # In another folder, an earlier run's models and figures would pass for those of these results.
-    with target.staging(("hepdata/",) if is_in_place else ("",), would_lose) as staged:
+    with target.staging(("hepdata/",) if is_in_place else ("",), holds_another_run) as staged:
         write_results(results, staged)
     print_summary(results, target.path, Console())
     return results

@@ -42,7 +42,8 @@ class AliceRun2(Preset):
                 vz="z_vtx_reco",
                 is_ev_rej="is_ev_rej",
                 centrality="centrality",
-                pthat=("pthard", "pt_hat"),
+                pthat="pthard",
+                cross_section="cross_section",
             )
             settings |= {"events": events, "scalars": scalars}
             trees.append(events)
