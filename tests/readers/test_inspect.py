@@ -88,7 +88,13 @@ def test_an_indexed_layout_is_recognised(tmp_path, folders):
     for folder, rows in zip(folders, np.array_split(np.arange(12), len(folders)), strict=True):
         for name, own in (("track", TRACKS.take(rows)), ("mcparticle", MORE.take(rows[::-1]))):
             index = "fIndexCollisions" if name == "track" else "fIndexMcCollisions"
-            trees[folder + name] = {index: own.row, "fPt": own.pt, "fEta": own.eta, "fPhi": own.phi}
+            trees[folder + name] = {
+                "fIndexBCs": 0 * own.row,
+                index: own.row,
+                "fPt": own.pt,
+                "fEta": own.eta,
+                "fPhi": own.phi,
+            }
         trees[f"{folder}collision"] = {"fPosZ": 1.0 * rows, "fIndexMcCollisions": np.arange(len(rows))[::-1].copy()}
         trees[f"{folder}mccollision"] = {"fWeight": 1.0 + rows[::-1]}
     path = layouts.write_trees(tmp_path / "a.root", trees)

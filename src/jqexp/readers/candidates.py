@@ -35,7 +35,7 @@ _VECTORS = {
 _ERRORS = re.compile(r"err|sigma|uncert|resol| (res|unc|var|cov|pull|delta|diff|up|down) ")
 _OBJECTS = re.compile(
     r"electron|muon|photon|lepton|boson|parton|quark|higgs|vertex|vertices|ghost|hole"
-    r"| (gen|mc|reco)?(e|el|ele|elec|mu|tau|pho|gamma|lep|z|w|met|sv|v0|k0s|d0|lambda)s? "
+    r"| (gen|mc|reco)?(e|el|ele|elec|gsf|mu|tau|pho|gamma|lep|z|w|met|sv|v0|k0s|d0|lambda)s? "
 )
 _JETS = re.compile(r"jet(?!.*(constit|track|trk|part))")
 _GENERATED = re.compile(r" (gen(?!eral)|mc|sim)|truth|true|(gen|mc) ")

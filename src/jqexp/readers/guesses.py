@@ -26,7 +26,8 @@ _KNOWN_SCALARS = {
 _MOST_SCALARS = 30
 _KEYS = re.compile(r"[fi]?_?(run|lumi|evt?|event|entry|collision)_?(id|no|num|number|idx|index)?", re.IGNORECASE)
 _RUN_KEYS = re.compile(r"[fi]?_?(run|lumi)", re.IGNORECASE)
-_INDEX = re.compile(r"index|idx|coll|^i?_?ev(en)?t?(_?(id|row|no|num|number))?$", re.IGNORECASE)
+# An index that is named after something else, as `fIndexBCs` and `mother_index` are, points to no event.
+_INDEX = re.compile(r"coll|event|evt|^[fi]?_?(ev_?)?(index|idx)$|^i?_?ev(_?(id|row|no|num))?$", re.IGNORECASE)
 _EVENT_TABLE = re.compile(r"coll|ev(en)?t|header|vert", re.IGNORECASE)
 _GENERATOR = re.compile(r"mc|gen|tru", re.IGNORECASE)
 # PYTHIA's own record gives its hadrons these statuses, and negates those of all that is not final.
@@ -161,7 +162,7 @@ def _pointer(rows: Tree, trees: Sequence[Tree], to_generator: bool) -> tuple[str
     beside = [tree for tree in trees if _folder(tree) == _folder(rows) and tree is not rows and not tree.candidates]
     tables = [tree for tree in beside if _EVENT_TABLE.search(_base_name(tree))] or beside
     tables.sort(key=lambda tree: (bool(_GENERATOR.search(_base_name(tree))) != to_generator, len(tree.table)))
-    for name in rows.scalars():
+    for name in sorted(rows.scalars(), key=lambda name: bool(_GENERATOR.search(name)) != to_generator):
         if _INDEX.search(name) and rows.table.numbers(name, 0, 0).dtype.kind in "iu":
             last = rows.table.numbers(name).max(initial=0)
             for tree in tables:
