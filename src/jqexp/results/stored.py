@@ -48,7 +48,9 @@ def _classes() -> Iterator[type[StudyResult]]:
         if not point.module.startswith("jqexp."):
             with suppress(ImportError):
                 point.load()
-    yield from (kind for kind in _subclasses(StudyResult) if kind not in (*_KINDS, ForeignResult))
+    others = [kind for kind in _subclasses(StudyResult) if kind not in (*_KINDS, ForeignResult)]
+    # A class that fixes its type comes before one that takes any.
+    yield from sorted(others, key=lambda kind: kind.model_fields["type"].is_required())
 
 
 def _study(stored: dict[str, Any]) -> StudyResult:
