@@ -12,6 +12,8 @@ from jqexp.core.plugins import Plugin
 
 HOLES = "holes"
 DETECTOR_HOLES = "detector_holes"
+PICOBARN = 1e-9
+"""In mb, the unit of the scalar `cross_section`."""
 
 
 class NoEvents(InputError):

@@ -43,7 +43,7 @@ _TRACKS = re.compile(r"track|trk| pf|cand|reco| det")
 _SUBSETS = re.compile(r"jet|lead|match|lost|pixel|tower|cluster|calo|(track|trk)s? (gen|mc|sim|tru)")
 
 
-def _words(name: str) -> str:
+def _split_words(name: str) -> str:
     words = re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name)
     return f" {' '.join(words).lower()} "
 
@@ -98,11 +98,11 @@ class Candidate:
 
     @property
     def _words(self) -> str:
-        return _words(self.label)
+        return _split_words(self.label)
 
     @property
     def _words_with_tree(self) -> str:
-        return _words(f"{self.tree.name.rpartition('/')[2]} {self.label}")
+        return _split_words(f"{self.tree.name.rpartition('/')[2]} {self.label}")
 
     def objection(self) -> str | None:
         """Why these are not the particles to cluster."""

@@ -11,11 +11,10 @@ import numpy as np
 
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import suggest
+from jqexp.readers.base import PICOBARN
 from jqexp.readers.statuses import EventRecord, final_and_holes
 from jqexp.readers.text import Line, LineError, TextEvent, TextReader, numbers
 
-_PICOBARN = 1e-9
-"""In mb."""
 # What generators call the nominal weight, as Rivet recognises it. Where several are there, the earlier counts.
 _NOMINAL_NAMES = ("weight", "default", "nominal", "0", "")
 # The word of a GenHeavyIon line that holds the centrality, for each version of that line.
@@ -138,9 +137,9 @@ def _weight_names(block: list[Line], count: int) -> list[str]:
 def _scalars(block: list[Line]) -> dict[str, float]:
     scalars = {}
     for line in _lines(block, "C"):
-        scalars["cross_section"] = _PICOBARN * numbers([line], [1]).item()
+        scalars["cross_section"] = PICOBARN * numbers([line], [1]).item()
     for line in _lines(block, "A", "0", "GenCrossSection"):
-        scalars["cross_section"] = _PICOBARN * numbers([line], [3]).item()
+        scalars["cross_section"] = PICOBARN * numbers([line], [3]).item()
     for version, word in _CENTRALITY_AT.items():
         for line in _lines(block, "A", "0", "GenHeavyIon", version):
             if (centrality := numbers([line], [word]).item()) >= 0:

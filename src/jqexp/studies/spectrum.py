@@ -131,8 +131,10 @@ class Spectrum(CorrectableStudy):
             jets = context.jets(name, view, self.pt)
             matrix = self._summarise(jets)
             sums[name] = Sums(summed(matrix, self.bootstrap(context).weights(jets.weight, jets.group)))
-            is_counted = isinstance(self.observable, Correlator) | (np.ravel(matrix[_BINS].sum(axis=0)) > 0)
-            counted[name] = jets.weight[is_counted]
+            if isinstance(self.observable, Correlator):
+                counted[name] = jets.weight
+            else:
+                counted[name] = jets.weight[np.ravel(matrix[_BINS].sum(axis=0)) > 0]
         measured = Summaries(sums, split=False)
         spectra = records.ViewSpectra(view=view, classes=self._spectra(measured, counted), ratio=self._ratio(measured))
         if self.correct is None:

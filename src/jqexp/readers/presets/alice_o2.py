@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from jqexp.readers.base import NoEvents
+from jqexp.readers.base import PICOBARN, NoEvents
 from jqexp.readers.indexed import Frame, frames
-from jqexp.readers.presets.base import PICOBARN, Preset, Settings, present
+from jqexp.readers.presets.base import Preset, Settings, present
 from jqexp.readers.table import Table
 
 # The bits of a track's selection, and of a generated particle's flags.

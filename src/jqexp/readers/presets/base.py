@@ -14,8 +14,6 @@ from jqexp.readers.root import open_root, table_names
 from jqexp.readers.table import Table
 
 Settings = dict[str, Any]
-PICOBARN = 1e-9
-"""In mb."""
 
 
 class Preset(Reader):

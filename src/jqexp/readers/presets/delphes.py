@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from jqexp.readers.presets.base import PICOBARN, Preset, Settings, present
+from jqexp.readers.base import PICOBARN
+from jqexp.readers.presets.base import Preset, Settings, present
 from jqexp.readers.table import Table
 
 
