@@ -9,6 +9,7 @@ from jqexp.core.arrays import wrap
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
+from jqexp.readers.root import SEED_KEY
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.thermal import Thermal
 
@@ -58,7 +59,8 @@ def branches(particles, **scalars):
     return {name: table[name] for name in PARTICLE_FIELDS} | {"weight": np.ones(len(particles))} | scalars
 
 
-def write_tree(path, columns, rntuple=False):
+def write_tree(path, columns, rntuple=False, seed=None):
+    """Without a `seed`, the events' random numbers follow the file's bytes, which differ each time."""
     columns = {name: ak.Array(values) for name, values in columns.items()}
     with uproot.recreate(path) as file:
         if rntuple:
@@ -67,6 +69,8 @@ def write_tree(path, columns, rntuple=False):
             tree = file.mktree("events", {name: values.type.content for name, values in columns.items()})
             if len(next(iter(columns.values()))):
                 tree.extend(columns)
+        if seed:
+            file[SEED_KEY] = seed
     return path
 
 
@@ -80,7 +84,7 @@ READER = {
 def write_analysis(folder, count=300, **sections):
     """Narrow `aa` sprays and wide `pp` and `mc` ones, in a thin background, with a config to match."""
     for seed, (name, width) in enumerate({"aa": 0.05, "pp": 0.08, "mc": 0.08}.items()):
-        write_tree(folder / f"{name}.root", branches(sprays(count, seed, width)))
+        write_tree(folder / f"{name}.root", branches(sprays(count, seed, width)), seed=name)
     steps = {
         "tracking": {"type": "tracker", "efficiency": 0.95},
         "embed": {"type": "thermal", "dn_deta": 300},
