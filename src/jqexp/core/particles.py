@@ -81,7 +81,12 @@ class Particles:
 
     @cached_property
     def rapidity(self) -> Floats:
-        return np.arcsinh(self.pt * np.sinh(self.eta) / np.sqrt(self.pt**2 + self.mass**2))
+        """asinh(pT sinh(eta) / mT). For a massless particle, as most of a background's are, that is eta."""
+        massive = np.flatnonzero(self.mass != 0)
+        pt = self.pt[massive]
+        rapidity = np.array(self.eta)
+        rapidity[massive] = np.arcsinh(pt * np.sinh(self.eta[massive]) / np.sqrt(pt**2 + self.mass[massive] ** 2))
+        return rapidity
 
     def four_momenta(self) -> tuple[Floats, Floats, Floats, Floats]:
         """px, py, pz and E of each particle."""
@@ -106,6 +111,8 @@ class Particles:
     def select(self, keep: Mask) -> "Particles":
         """The same rows, with only the marked particles."""
         index = np.flatnonzero(keep)
+        if len(index) == len(keep):
+            return self
         return self.gather(index, np.diff(np.searchsorted(index, self.offsets)))
 
     def take(self, rows: Ints) -> "Particles":
@@ -120,9 +127,13 @@ class Particles:
 
     def overlay(self, other: "Particles") -> "Particles":
         """Each row followed by the same row of `other`."""
-        both = Particles.concatenate([self, other])
-        interleaved = np.arange(2 * len(self)).reshape(2, -1).T.ravel()
-        return both.gather(positions(both.offsets, interleaved), self.counts + other.counts)
+        # Inserting copies the long runs of `other`, a background, as wholes.
+        places = np.repeat(other.offsets[:-1], self.counts)
+        columns = {}
+        for name, own in self.columns().items():
+            others = getattr(other, name)
+            columns[name] = np.insert(others.astype(np.result_type(own, others), copy=False), places, own)
+        return Particles(self.offsets + other.offsets, **columns)
 
 
 _TYPES = dict.fromkeys(("pt", "eta", "phi", "mass"), "f8") | {"pid": "i4", "charge": "f4", "background": "?"}

@@ -19,10 +19,13 @@ def key(*labels: str | int) -> int:
 def mix(values: Array, salt: int | Ids) -> Ids:
     """Hash each integer together with `salt`, by two rounds of SplitMix64's output function."""
     state = values.astype(np.uint64)
+    # In place, since every replica of every jet comes through here.
     for addend in (np.uint64(0x9E3779B97F4A7C15), np.asarray(salt, dtype=np.uint64)):
-        state = state + addend
-        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        state += addend
+        state ^= state >> np.uint64(30)
+        state *= np.uint64(0xBF58476D1CE4E5B9)
+        state ^= state >> np.uint64(27)
+        state *= np.uint64(0x94D049BB133111EB)
         state ^= state >> np.uint64(31)
     return state
 

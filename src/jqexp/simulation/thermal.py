@@ -1,6 +1,7 @@
 """The thermal background of arXiv:2111.14589, with optional flow and centrality."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -51,12 +52,7 @@ class Thermal(Step, Acceptance):
         if self.centrality is not None:
             scalars["centrality"] = self._centrality(events, place)
             density *= np.exp((_REFERENCE_CENTRALITY - scalars["centrality"]) / self.falloff)
-        drawn = list(map(self._draw, randoms, density))
-        pt, eta, phi, charge = np.concatenate([np.empty((4, 0)), *drawn], axis=1)
-        counts = np.array([event.shape[1] for event in drawn], int)
-        background = Particles.of(
-            counts, pt=pt, eta=eta, phi=phi, pid=_PIONS[charge.astype(int) + 1], charge=charge, background=True
-        )
+        background = self._drawn(randoms, density)
         events = replace(events, scalars=scalars)
         if self.v2 != 0 or self.v3 != 0:
             background = replace(background, phi=self._flowing(background, events))
@@ -69,16 +65,19 @@ class Thermal(Step, Acceptance):
             raise InputError("thermal has 'centrality: event', but the reader gives no scalar 'centrality'")
         return require_known(events.scalars["centrality"], "centrality").astype(np.float64)
 
-    def _draw(self, random: np.random.Generator, dn_deta: float) -> Floats:
-        count = max(round(2 * self.max_eta * dn_deta * random.normal(1, self.fluctuation)), 0)
-        return np.array(
-            [
-                random.gamma(self.pt_shape, self.pt_scale, count),
-                random.uniform(-self.max_eta, self.max_eta, count),
-                random.uniform(-np.pi, np.pi, count),
-                random.integers(-1, 2, count),
-            ]
-        )
+    def _drawn(self, randoms: list[np.random.Generator], densities: Floats) -> Particles:
+        """An event from each generator, with these dN/deta. The numbers go straight into their columns."""
+        sizes = np.array([random.normal(1, self.fluctuation) for random in randoms])
+        counts = np.maximum(np.rint(2 * self.max_eta * densities * sizes), 0).astype(np.int64)
+        particles = Particles.of(counts, background=True)
+        for random, (start, stop) in zip(randoms, pairwise(particles.offsets), strict=True):
+            particles.pt[start:stop] = random.gamma(self.pt_shape, self.pt_scale, stop - start)
+            particles.eta[start:stop] = random.uniform(-self.max_eta, self.max_eta, stop - start)
+            particles.phi[start:stop] = random.uniform(-np.pi, np.pi, stop - start)
+            charge = random.integers(-1, 2, stop - start)
+            particles.charge[start:stop] = charge
+            particles.pid[start:stop] = _PIONS[charge + 1]
+        return particles
 
     def _flowing(self, flat: Particles, events: Events) -> Floats:
         """Flat azimuths mapped through the inverse of the cumulative distribution."""
