@@ -20,6 +20,8 @@ def possible_counters(table: Table, pt_branch: str) -> list[str]:
 
     There are none if its length varies, or if only zeros follow the particles: it can then be read whole.
     """
+    if table.is_plainly_jagged(pt_branch):
+        return []
     stop = min(len(table), _LOOKED_AT)
     lists = table.lists(pt_branch, 0, stop)
     if not isinstance(lists.type.content, ak.types.RegularType):

@@ -14,13 +14,18 @@ from jqexp.readers.locations import status
 from jqexp.readers.values import impossible_value, is_marker, with_missing_as_nan
 
 MAX_PARTICLES = 500_000
+FIRST_ENTRIES = 8
+"""What a first look at a file reads."""
+_MOST_FIRST_READS = 32
+_FIRST_READS: dict[tuple[object, ...], ak.Array] = {}
 
 
 @dataclass(frozen=True)
 class InputFile:
     """A checked file. Copies share its `identity`, and its events' ids follow from its `salt`.
 
-    Of its `entries`, only the `collisions` are read.
+    Of its `entries`, only the `collisions` are read. Unless `has_checked_particles`, whoever reads its first entries
+    must look at them, with `survey.check_particles`.
     """
 
     path: str
@@ -32,6 +37,7 @@ class InputFile:
     collisions: int
     note: str
     splittable: bool
+    has_checked_particles: bool = False
 
     def ids(self, start: int, stop: int) -> Ids:
         return mix(np.arange(start, stop), key(self.salt))
@@ -40,6 +46,17 @@ class InputFile:
         """Checked events with their ids. With only `truth` read, `detector` is its copy."""
         if status(self.path) != (self.size, self.modified):
             raise InputError(f"{self.path}: the file changed during the run; run again")
+        if start > 0 or stop > FIRST_ENTRIES:
+            return self._read(reader, start, stop)
+        # Planning looks at them several times, and each look would unpack whole baskets again.
+        asked = self.path, self.identity, self.salt, self.modified, repr(reader), stop
+        if asked not in _FIRST_READS:
+            if len(_FIRST_READS) == _MOST_FIRST_READS:
+                _FIRST_READS.clear()
+            _FIRST_READS[asked] = self._read(reader, start, stop)
+        return _FIRST_READS[asked]
+
+    def _read(self, reader: Reader, start: int, stop: int) -> ak.Array:
         entries = reader.read(self.path, start, stop)
         self._check(entries, start)
         ids = self.ids(start, stop)

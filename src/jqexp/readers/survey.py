@@ -1,20 +1,20 @@
 """Opening every file of a sample before any work starts."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import awkward as ak
 
 from jqexp.core.errors import InputError
 from jqexp.readers.base import NoEvents, Reader
-from jqexp.readers.files import InputFile
+from jqexp.readers.files import FIRST_ENTRIES, InputFile
 from jqexp.readers.identity import Identities
 from jqexp.readers.locations import status
 from jqexp.readers.values import wrong_units
 
 # A file's first events are read, in growing steps, until each level has shown this many particles.
 _ENOUGH_PARTICLES = 50
-_FIRST_STEP = 4
 _LARGEST_STEP = 4096
 # The detector may miss all of a few simulated events, but not of this many.
 _TOO_MANY_TO_MISS = 10
@@ -38,8 +38,13 @@ class Survey:
         return self.files
 
 
-def survey(paths: Iterable[str], reader: Reader, identities: Identities | None = None) -> Survey:
-    """Open and check each file. A copy of a file counts once. A preset takes its names from the first good file."""
+def survey(
+    paths: Iterable[str], reader: Reader, identities: Identities | None = None, checked_bytes: float = math.inf
+) -> Survey:
+    """Open and check each file. A copy of a file counts once. A preset takes its names from the first good file.
+
+    The particles are looked at until the good files add up to `checked_bytes`.
+    """
     identities = identities or Identities()
     files: dict[str, InputFile] = {}
     bad, empty = {}, []
@@ -50,7 +55,10 @@ def survey(paths: Iterable[str], reader: Reader, identities: Identities | None =
             if files and adapted != concrete:
                 first = next(iter(files.values())).path
                 raise InputError(f"{path}: its trees or branches differ from those of {first}")
-            _check_particles(file, adapted)
+            if checked_bytes > 0:
+                check_particles(file, adapted)
+                file = replace(file, has_checked_particles=True)
+                checked_bytes -= file.size
         except NoEvents:
             empty.append(path)
         except InputError as problem:
@@ -79,7 +87,7 @@ def opened(path: str, reader: Reader, identities: Identities) -> tuple[InputFile
     return InputFile(path, identity, salt, size, modified, entries, collisions, note, splittable), adapted
 
 
-def _check_particles(file: InputFile, reader: Reader) -> None:
+def check_particles(file: InputFile, reader: Reader) -> None:
     """Raise if a level's particles are in other units, or if the whole file has none."""
     found = _first_particles(file, reader)
     for level, events in found.items():
@@ -100,7 +108,7 @@ def _first_particles(file: InputFile, reader: Reader) -> dict[str, ak.Array]:
     """For each level, the first events that have particles with any pT."""
     found: dict[str, list[ak.Array]] = {level: [] for level in reader.collection_fields()}
     counts = dict.fromkeys(found, 0)
-    start, step = 0, _FIRST_STEP
+    start, step = 0, FIRST_ENTRIES
     while start < file.entries and min(counts.values()) < _ENOUGH_PARTICLES:
         events = file.read(reader, start, min(start + step, file.entries))
         for level in (level for level in found if counts[level] < _ENOUGH_PARTICLES):

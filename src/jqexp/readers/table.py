@@ -202,6 +202,12 @@ class Table:
             )
         return ak.to_numpy(values)
 
+    def is_plainly_jagged(self, name: str) -> bool:
+        """Whether a column's header alone says that its length varies. Any reading unpacks a whole basket."""
+        column = self._existing(name)
+        interpretation = getattr(column.branch, "interpretation", None)
+        return isinstance(interpretation, uproot.AsJagged) and column.element is None and not column.members
+
     def lists(self, name: str, start: int, stop: int) -> ak.Array:
         """A column that holds a list of numbers in each entry."""
         values = self.values(name, start, stop)
