@@ -11,15 +11,17 @@ from jqexp.learning.network_classifier import Tuning
 from jqexp.readers.mapped_reader import Scalar
 from jqexp.readers.mapping import ParticleMapping
 from jqexp.readers.selection import Selection
-from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.clustering import JetChanges, JetDefinition
 from jqexp.reconstruction.views import Cone, View
 from jqexp.results.style import Style
 from jqexp.simulation.maps import Histogram, Table
+from jqexp.studies.exposure import Exposure
 
 STRUCTURE = {
     "top level": Config,
     "a sample": Sample,
     "pthat_bins": PtHatBin,
+    "exposure": Exposure,
     "select": Selection,
     "truth, detector": ParticleMapping,
     "a scalar": Scalar,
@@ -27,6 +29,7 @@ STRUCTURE = {
     "a map, as a histogram": Histogram,
     "jets": JetDefinition,
     "a view": View,
+    "a view's jets": JetChanges,
     "cone": Cone,
     "tune": Tuning,
     "network": Architecture,

@@ -23,6 +23,7 @@ def blocks(page, language=r"\w+"):
     return re.findall(rf"^```({language})\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.draws
 def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Only the demo is cut down, to keep the test quick.
@@ -41,7 +42,9 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "text", [text for page in PAGES for _, text in blocks(page, "python")], ids=lambda text: text.split()[-1]
 )
-def test_a_python_example_runs_and_prints(text, capsys):
+@pytest.mark.draws
+def test_a_python_example_runs_and_prints(text, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(text, {})
     assert re.search(r"\d", capsys.readouterr().out)
 
@@ -61,7 +64,7 @@ def test_a_yaml_example_is_valid(text):
             study = {"classes": ["a", "b"], "views": ["v"]}
             if key in Sample.model_fields:
                 assert Sample.model_validate(sample | {key: value})
-            elif key in Spectrum.model_fields:
+            elif key in Spectrum.model_fields and key != "views":
                 assert Spectrum.model_validate(study | {"observable": "girth", "bins": [0, 1], key: value})
             elif key in Config.model_fields:
                 assert TypeAdapter(Config.model_fields[key].annotation).validate_python(value)

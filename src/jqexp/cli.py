@@ -67,7 +67,9 @@ def run(
     ] = None,
 ) -> None:
     """Run an analysis. Exits with 2 on bad input, and with 3 if a null or closure test fails."""
-    from jqexp.workflow.run import fill_shard, planned, run
+    from jqexp.workflow.compute import fill_shard
+    from jqexp.workflow.planning import planned
+    from jqexp.workflow.run import run
     from jqexp.workflow.workers import started
 
     with _reporting_bad_input():
@@ -100,7 +102,7 @@ def check(
 ) -> None:
     """Validate a config, open its files, and print the plan and its cost."""
     from jqexp.workflow.check import print_plan
-    from jqexp.workflow.run import planned
+    from jqexp.workflow.planning import planned
 
     with _reporting_bad_input():
         print_plan(planned(config, cache or out / "cache", settings or [], chunk_size))
@@ -166,7 +168,7 @@ def export(
     """Write a view's jets, constituents, observables and scores as a ROOT TTree."""
     from jqexp.studies.base import Need
     from jqexp.workflow.export import export
-    from jqexp.workflow.run import planned
+    from jqexp.workflow.planning import planned
     from jqexp.workflow.workers import started
 
     with _reporting_bad_input(), started(workers, scheduler) as pool:

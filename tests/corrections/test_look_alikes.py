@@ -1,17 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from jqexp.corrections.ensemble import Task, solve
-from jqexp.corrections.inputs import Level, Levels
-from jqexp.corrections.look_alikes import look_alikes
-from jqexp.corrections.problem import UNRESOLVED
-from jqexp.corrections.rows import Weights
-from jqexp.learning.compute import Here
+from jqexp.core.compute import Here, InMemory
+from jqexp.core.pieces import Share
+from jqexp.corrections.arrays import OnArrays, problem_of, tables_of
+from jqexp.corrections.errors.driver import Wanted, unfold
+from jqexp.corrections.errors.look_alikes import COUNT, other_truths
+from jqexp.corrections.trials import LookAlike
+from jqexp.corrections.unbinned.inputs import Part, Tables
 from jqexp.learning.trees import TableTrees
-from jqexp.statistics.bootstrap import SplitBootstrap
 
 EDGES = [-1, -0.4, 0, 0.4, 1]
 
@@ -23,58 +21,70 @@ def rough(seed, size, count=12_000):
     steps = random.normal(0, size, (3, 12))[np.arange(3), (12 * ndtr(hidden)).astype(int)]
     factors = np.exp(0.3 * hidden[:, 0] + steps.sum(axis=1))
     reco, data = (each + random.normal(0, 0.7, each.shape) for each in (truth, hidden))
-    groups = random.integers(0, 2**63, (2, count)).astype(np.uint64)
-    levels = Levels(Level(data, data, groups[0]), Level(reco, reco, groups[1]), Level(truth, truth, groups[1]))
-    return levels, Weights(factors, np.ones(count), *np.ones((2, count), bool)), shares(hidden, factors)
+    return {"data": data, "reco": reco, "truth": truth, "data_weights": factors, "seed": seed}, shares(hidden, factors)
 
 
 def shares(rows, weights):
     return np.concatenate([np.bincount(np.digitize(column, EDGES), weights) for column in rows.T]) / weights.sum()
 
 
-def test_their_biases_give_within_a_factor_of_two_what_statistical_errors_miss():
+def look_alike_factors(toy):
+    tables = tables_of(**toy)
+    truths = other_truths(tables, toy["seed"])
+    return np.array([truths.of_rows(number, tables.simulation[0].rows.load()) for number in range(COUNT)])
+
+
+def unfolded_shares(monkeypatch, toy, replicas, fraction=1.0, iterations=None):
+    """By kind of trial, with look-alikes that know this fraction of the rows."""
+    tables = tables_of(**toy)
+
+    def thinned(part):
+        rows = part.rows.load()
+        return Part(InMemory(rows.select(Share(fraction)(rows.group))), part.detector, part.truth)
+
+    truths = other_truths(Tables([thinned(*tables.data)], [thinned(*tables.simulation)], False), toy["seed"])
+    trials = [LookAlike(InMemory(truths), number, fraction) for number in range(COUNT)]
+    monkeypatch.setattr("jqexp.corrections.errors.driver.look_alikes", lambda *_: [trials])
+    monkeypatch.setattr(OnArrays, "_learner", lambda _: TableTrees(type="trees", trees=20))
+    method = OnArrays(to="", response="", classifier="trees", ensemble=1, iterations=iterations, given=tables)
+    (unfolded,) = unfold(method, [problem_of(tables)], Wanted(replicas, unresolved=True), Here(toy["seed"]))
+    found = {}
+    for kind, weights in unfolded.pieces()[0].weights():
+        found.setdefault(kind, []).append(shares(toy["truth"], weights))
+    return {kind: np.array(each) for kind, each in found.items()}
+
+
+def test_their_biases_give_within_a_factor_of_two_what_statistical_errors_miss(monkeypatch):
     statistical, total = [], []
     for seed in range(6):
-        levels, weights, expected = rough(seed, 0.4)
-        task = Task(levels, weights, SplitBootstrap(seed, 20), look_alikes=look_alikes(levels, weights, seed))
-        (solution,) = solve([task], TableTrees(type="trees", trees=20), 1, None, Here(seed))
-        drawn = task.bootstrap.of("simulation", weights.prior, levels.truth.groups)
-        found = [shares(levels.truth.table, prior * each) for prior, each in zip(drawn, solution.factors, strict=True)]
-        stat = SplitBootstrap.joint(np.array(found))[1:].std(axis=0, ddof=1)
-        shifts = [shares(levels.truth.table, each) - found[0] for each in solution.variations[UNRESOLVED]]
-        statistical.append((found[0] - expected) / stat)
-        total.append((found[0] - expected) / np.sqrt(stat**2 + np.mean(np.square(shifts), axis=0)))
+        toy, expected = rough(seed, 0.4)
+        found = unfolded_shares(monkeypatch, toy, 20)
+        stat = found["replicas"].std(axis=0, ddof=1)
+        unresolved = np.mean(np.square(found["unresolved"] - found["nominal"]), axis=0)
+        statistical.append((found["nominal"] - expected) / stat)
+        total.append((found["nominal"] - expected) / np.sqrt(stat**2 + unresolved))
     assert np.std(statistical) > 4
     assert 0.5 < np.std(total) < 2
 
 
 def test_a_third_of_the_rows_gives_the_error_that_all_rows_give(monkeypatch):
-    levels, weights, _ = rough(1, 0.4, 60_000)
-
-    def error():
-        task = Task(levels, weights, SplitBootstrap(1, 0), look_alikes=look_alikes(levels, weights, 1))
-        (solution,) = solve([task], TableTrees(type="trees", trees=5), 1, 4, Here(1))
-        varied = np.array([shares(levels.truth.table, each) for each in solution.variations[UNRESOLVED]])
-        shifts = varied - shares(levels.truth.table, solution.factors[0])
-        return np.sqrt(np.mean(shifts**2)), np.count_nonzero(task.look_alikes[0])
-
-    whole, _ = error()
-    monkeypatch.setattr("jqexp.corrections.look_alikes._MOST_ROWS", 20_000)
-    assert error() == (pytest.approx(whole, rel=0.3), 20_000)
+    toy, _ = rough(1, 0.4, 60_000)
+    whole, third = (unfolded_shares(monkeypatch, toy, 0, fraction, iterations=4) for fraction in (1.0, 1 / 3))
+    errors = [np.sqrt(np.mean((found["unresolved"] - found["nominal"]) ** 2)) for found in (whole, third)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.3)
 
 
 def test_data_made_from_a_look_alike_give_look_alikes_of_the_same_spread():
-    levels, weights, _ = rough(1, 0.5)
-    first = look_alikes(levels, weights, 1)
-    folded = replace(levels, data=levels.reco)
-    again = [look_alikes(folded, replace(weights, data=truth.astype(float)), 1) for truth in first]
+    toy, _ = rough(1, 0.5)
+    first = look_alike_factors(toy)
+    again = [look_alike_factors(toy | {"data": toy["reco"], "data_weights": truth}) for truth in first]
     variance, found = (np.log(each).var(axis=-2).mean() for each in (first, np.array(again)))
     assert found == pytest.approx(variance, rel=0.3)
 
 
 def test_their_spread_follows_the_steps_and_ignores_a_trend():
     none, small, large = (
-        np.mean([np.log(look_alikes(*rough(seed, size)[:2], seed)).std(axis=0).mean() for seed in range(4)])
+        np.mean([np.log(look_alike_factors(rough(seed, size)[0])).std(axis=0).mean() for seed in range(4)])
         for size in (0, 0.2, 0.4)
     )
     assert large / small == pytest.approx(2, rel=0.25)

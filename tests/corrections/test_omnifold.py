@@ -4,11 +4,11 @@ from support import toys
 from support.gaussian_toy import SHIFT, gaussian_toy
 
 from jqexp import InputError
+from jqexp.core.compute import Here
 from jqexp.core.jets import Jets
 from jqexp.corrections import omnifold
-from jqexp.corrections.inputs import Level, Levels
-from jqexp.corrections.package_engine import package_iterations
-from jqexp.corrections.rows import Weights
+from jqexp.corrections.arrays import OnArrays, problem_of, tables_of
+from jqexp.corrections.errors.driver import Wanted, unfold
 from jqexp.observables.shapes import Girth
 
 
@@ -68,11 +68,11 @@ def test_particles_are_unfolded():
 def test_the_package_engine_agrees_and_leaves_no_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toy = gaussian_toy(3, 12_000, dimensions=1)
-    levels = Levels(*(Level(np.nan_to_num(toy[name]), None, None) for name in ("data", "reco", "truth")))
-    weights = Weights(np.ones(len(toy["data"])), toy["weights"], toy["pass_reco"], toy["pass_truth"])
-    history = []
-    package_iterations(levels, weights, 3, 1, history.append)
-    np.testing.assert_allclose(means(toy, toy["weights"] * history[-1]), SHIFT[:1], atol=0.12)
+    tables = tables_of(**toy)
+    method = OnArrays(to="", response="", engine="omnifold", ensemble=1, iterations=3, given=tables)
+    (unfolded,) = unfold(method, [problem_of(tables)], Wanted(), Here())
+    weights = toy["weights"] * unfolded.pieces()[0].nominal_factors()
+    np.testing.assert_allclose(means(toy, weights), SHIFT[:1], atol=0.12)
     assert not list(tmp_path.iterdir())
 
 

@@ -1,15 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.batches import Plain
 
-from jqexp.corrections.bases import features_of
-from jqexp.corrections.convergence import after
-from jqexp.corrections.reweighting import iterate
-from jqexp.corrections.rows import Weights
-from jqexp.corrections.warm_start import warm_start
+from jqexp.corrections.trials import Trial
+from jqexp.corrections.unbinned.iteration import Iteration
 
 
 def blurred(count, shift, blur, seed=1):
@@ -17,16 +13,17 @@ def blurred(count, shift, blur, seed=1):
     random = np.random.default_rng(seed)
     truth, hidden = random.normal([[[0]], [[shift]]], 1, (2, count, 1))
     reco, data = (each + random.normal(0, blur, each.shape) for each in (truth, hidden))
-    return (data, reco, truth), Weights(*np.ones((2, count)), *np.ones((2, count), bool))
+    return {"data": data, "reco": reco, "truth": truth}
+
+
+def factors(toy, iterations=0, warm=True):
+    plain = Plain(**toy)
+    return plain.factors(Iteration(plain.half.alone(Trial()), warm).after(iterations))[0]
 
 
 def test_one_iteration_closes_a_fifth_of_the_gap_from_the_simulation_and_all_of_it_from_the_fit():
-    tables, weights = blurred(100_000, 0.5, 2)
-    features = features_of(tables, weights, jets=False)
-    cold, warm = (
-        np.average(tables[2][:, 0], weights=after(iterate(each, weights), 1)[0])
-        for each in (replace(features, smooth=None), features)
-    )
+    toy = blurred(100_000, 0.5, 2)
+    cold, warm = (np.average(toy["truth"][:, 0], weights=factors(toy, 1, each)) for each in (False, True))
     # One Bayes step moves a Gaussian's mean by 1 / (1 + blur^2) of the gap.
     assert cold == pytest.approx(0.5 / 5, abs=0.015)
     assert warm == pytest.approx(0.5, abs=0.03)
@@ -34,16 +31,14 @@ def test_one_iteration_closes_a_fifth_of_the_gap_from_the_simulation_and_all_of_
 
 @pytest.mark.parametrize("shift", [-1.5, 1.5])
 def test_the_fit_reaches_data_far_from_the_simulation(shift):
-    tables, weights = blurred(50_000, shift, 0.5)
-    factors = warm_start(features_of(tables, weights, jets=False), weights).factors
-    assert np.average(tables[2][:, 0], weights=factors) == pytest.approx(shift, abs=0.08)
+    toy = blurred(50_000, shift, 0.5)
+    assert np.average(toy["truth"][:, 0], weights=factors(toy)) == pytest.approx(shift, abs=0.08)
 
 
 @given(st.integers(0, 100), st.floats(-12, 12), st.floats(-12, 12))
 def test_it_depends_on_neither_cross_sections_nor_the_order_of_rows(seed, data_power, prior_power):
-    (data, reco, truth), weights = blurred(500, 0.4, 0.5, seed)
+    toy = blurred(500, 0.4, 0.5, seed)
     order = np.random.default_rng(seed).permutation(500)
-    scaled = replace(weights, data=weights.data * 10**data_power, prior=weights.prior * 10**prior_power)
-    first = warm_start(features_of((data, reco, truth), weights, jets=False), weights).factors
-    second = warm_start(features_of((data, reco[order], truth[order]), scaled, jets=False), scaled).factors
-    np.testing.assert_allclose(second, first[order], rtol=0.01)
+    scales = {"data_weights": np.full(500, 10**data_power), "weights": np.full(500, 10**prior_power)}
+    second = factors(toy | scales | {"reco": toy["reco"][order], "truth": toy["truth"][order]})
+    np.testing.assert_allclose(second, factors(toy)[order] * 10 ** (data_power - prior_power), rtol=0.01)

@@ -1,14 +1,16 @@
 """Units, markers of missing values, and cuts that cannot mean what they say."""
 
 from dataclasses import replace
+from functools import partial
 
 import awkward as ak
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import toys
+from support import runs, toys
 
+import jqexp
 from jqexp import InputError, read_events
 from jqexp.readers.expression import parse_cuts, passing
 from jqexp.readers.selection import Selection
@@ -94,3 +96,16 @@ def test_a_comment_ends_with_its_line():
 def test_a_slip_is_refused(slip):
     with pytest.raises(ValueError, match="in this selection"):
         parse_cuts(slip)
+
+
+@pytest.mark.parametrize(("scale", "message"), [(1000, "cannot be in GeV"), (0, "come out without truth particles")])
+def test_a_bad_file_after_the_first_megabyte_is_refused_or_skipped_when_it_is_read(tmp_path, scale, message):
+    toys.write_tree(tmp_path / "a.root", toys.branches(toys.sprays(4000)))
+    later = toys.branches(toys.sprays(50, seed=1))
+    toys.write_tree(tmp_path / "b.root", later | {"pt": scale * later["pt"]})
+    analysis = partial(jqexp.Analysis, runs.write_config(tmp_path, sample={"files": "?.root"}))
+    planned = analysis()
+    with pytest.raises(jqexp.InputError, match=rf"b\.root.*{message}"):
+        planned.run()
+    report = analysis(overrides={"samples.a.skip_bad_files": True}).run().samples["a"]
+    assert report.cutflow["events read"] == 4000 and len(report.skipped_files) == 1

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from jqexp import InputError
 from jqexp.statistics import auc
 from jqexp.statistics.balancing import balance
-from jqexp.statistics.bootstrap import Bootstrap, spread
+from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.performance import measure
 from jqexp.statistics.roc import FPR, Ranking
 
@@ -54,17 +54,17 @@ def test_bits_reach_the_jensen_shannon_divergence(shift, width):
     laws = stats.norm(0, 1), stats.norm(shift, width)
     mixture = integrate.quad(lambda x: -(m := (laws[0].pdf(x) + laws[1].pdf(x)) / 2) * np.log(m), -12, 12)[0]
     divergence = (mixture - (laws[0].entropy() + laws[1].entropy()) / 2) / np.log(2)
-    bits = gaussians(1, 30_000, shift, width).bits
-    assert bits[0] == pytest.approx(divergence, abs=3 * spread(bits) + 0.001)
+    bits = gaussians(1, 30_000, shift, width).bits.estimate()
+    assert bits.value == pytest.approx(divergence, abs=3 * bits.stat + 0.001)
 
 
 def test_errors_of_bits_and_of_the_curve_match_their_scatter():
     runs = [gaussians(seed, 1500) for seed in range(100)]
     middle = np.searchsorted(FPR, 0.3)
-    for samples in (np.array([run.bits for run in runs]), np.array([run.tpr[:, middle] for run in runs])):
-        assert np.mean([spread(row) for row in samples]) == pytest.approx(samples[:, 0].std(), rel=0.2)
+    for found in ([run.bits.estimate() for run in runs], [run.tpr[middle : middle + 1].estimate() for run in runs]):
+        assert np.mean([each.stat for each in found]) == pytest.approx(np.std([each.value for each in found]), rel=0.2)
     expected = stats.norm.sf(stats.norm.isf(0.3) - 1)
-    assert np.mean([run.tpr[0, middle] for run in runs]) == pytest.approx(expected, abs=0.01)
+    assert np.mean([run.tpr.value[middle] for run in runs]) == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("negative_share", [0, 0.1])

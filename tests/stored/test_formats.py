@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 
 import jqexp
 from jqexp.cli import app
+from jqexp.core.compute import Here
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
-from jqexp.learning.compute import Here, apply_model
+from jqexp.learning.compute import apply_model
 from jqexp.learning.saved import TrainedModel
 
 RELEASES = sorted(Path(__file__).parent.glob("format_*"))
@@ -27,6 +28,7 @@ def within(old, new):
 
 
 @each_release
+@pytest.mark.draws
 def test_results_open_whole_and_can_be_drawn(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     assert within(

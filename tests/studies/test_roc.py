@@ -55,3 +55,23 @@ def test_by_default_a_difference_in_the_pt_spectra_is_not_taken_for_quenching():
 def test_too_few_jets_are_refused():
     with pytest.raises(InputError, match="only 5 jets"):
         roc().check(context(toys.jets(5), toys.jets(400)))
+
+
+@pytest.mark.parametrize("balance", [[], ["pt", "eta"]], ids=["plain", "balanced"])
+@pytest.mark.parametrize("classifier", ["mass", "multiplicity"])
+def test_a_correction_that_changes_no_weight_changes_neither_auc_nor_bits(balance, classifier):
+    """Each class is its own response, under other event ids, and the detector is perfect."""
+    aa = toys.jets(6000, seed=1, pt=(60, 200), width=0.05, multiplicity=12)
+    classes = {"aa": replace(aa, weight=np.exp(-aa.pt / 50)), "pp": toys.jets(6000, seed=2, pt=(60, 200))}
+    stored = {
+        (name + twin, view): from_sample(jets, name + twin)
+        for name, jets in classes.items()
+        for twin in ("", "_mc")
+        for view in "ab"
+    }
+    correct = {"type": "bin_by_bin", "to": "b", "response": {"aa": "aa_mc", "pp": "pp_mc"}, "closure": False}
+    study = roc(classifiers=[classifier], balance=balance, correct=correct, replicas=20)
+    (curve,) = study.run(MemoryContext(stored)).curves
+    measured = curve.detector_level
+    assert curve.auc.value == pytest.approx(measured.auc.value, abs=0.1 * measured.auc.stat)
+    assert curve.bits.value == pytest.approx(measured.bits.value, abs=0.3 * measured.bits.stat)

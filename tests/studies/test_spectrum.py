@@ -2,12 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
+from support import toys
 from support.context import MemoryContext, from_sample
 
 from jqexp import InputError
+from jqexp.core.compute import InMemory
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
+from jqexp.observables.shapes import Girth, Multiplicity
+from jqexp.results.numbers import listed_values
 from jqexp.studies.spectrum import Spectrum
 
 EDGES = np.array([5, 9, 11, 15])
@@ -114,3 +120,104 @@ def test_impossible_corrections_are_refused(changes, message):
     stored = simulate("aa", 1, 500, mean=15) | simulate("pp", 1, 500) | simulate("mc", 1, 100)
     with pytest.raises(InputError, match=message):
         study(**changes).check(MemoryContext(stored))
+
+
+BAYES = {"type": "bayes", "to": "truth", "response": "mc"}
+
+
+def sprays(name, count, seed=0, **options):
+    jets = from_sample(toys.jets(count, seed=seed, pt=(65, 160), **options), name, seed)
+    return replace(jets, weight=np.random.default_rng(seed).lognormal(0, 0.3, count))
+
+
+def smeared(name, count, seed, **options):
+    """Sprays that lose a tenth of their particles, and get their pT smeared by 8%."""
+    truth, random = sprays(name, count, seed, **options), np.random.default_rng(seed)
+    pt = truth.pt * random.normal(1, 0.08, count)
+    found = truth.particles.select(random.random(len(truth.particles.pt)) < 0.9)
+    return {(name, "truth"): truth, (name, "reco"): replace(truth, particles=found, pt=pt, anchor_pt=pt)}
+
+
+@given(st.integers(0, 99), st.lists(st.integers(5, 25), min_size=2, max_size=5, unique=True))
+def test_bins_are_numpys_with_the_last_edge_inside(seed, edges):
+    jets, edges = sprays("aa", 300, seed), sorted(edges)
+    spectrum = study(classes=["aa"], observable="multiplicity", bins=edges, pt=None, normalise="jets", replicas=20)
+    found = spectrum.run(MemoryContext({("aa", "reco"): jets})).classes["aa"]
+    expected = np.histogram(Multiplicity()(jets), edges, weights=jets.weight)[0] / jets.weight.sum() / np.diff(edges)
+    np.testing.assert_allclose(found.values, expected)
+
+
+@pytest.mark.parametrize("method", ["bayes", "bin_by_bin"])
+def test_a_correction_keeps_the_jets_on_the_last_edge(method):
+    """With a perfect detector it must return what was measured, also where a bin ends at a common value."""
+    stored = {
+        (name, view): sprays(name, 3000, seed, multiplicity=3)
+        for seed, name in enumerate(["aa", "mc"])
+        for view in ("reco", "truth")
+    }
+    correct = CORRECT | {"type": method}
+    settings = {"observable": "leading_subjet", "bins": [0.3, 0.7, 0.9, 1], "normalise": "jets", "replicas": 20}
+    result = study(classes=["aa"], correct=correct, **settings).run(MemoryContext(stored))
+    np.testing.assert_allclose(result.classes["aa"].values, result.uncorrected["aa"].values)
+    assert np.dot(result.classes["aa"].values, [0.4, 0.2, 0.1]) == pytest.approx(1, abs=0.003)
+
+
+@given(st.integers(0, 99))
+def test_a_ratio_over_a_bin_below_zero_is_undefined_and_zero(seed):
+    aa, pp = sprays("aa", 200, seed), sprays("pp", 200, seed + 100)
+    pp = replace(pp, weight=np.where(Girth()(pp) > 0.12, -0.1, 1))
+    context = MemoryContext({("aa", "reco"): aa, ("pp", "reco"): pp})
+    ratio = study(observable="girth", bins=[0, 0.12, 1], pt=None, replicas=20).run(context).ratio
+    assert ratio.defined == [True, False] and ratio.values[1] == ratio.stat[1] == 0 < ratio.stat[0]
+
+
+@pytest.fixture(scope="module")
+def windowed():
+    stored = smeared("aa", 6000, 1, width=0.07) | smeared("pp", 6000, 2) | smeared("mc", 12_000, 3)
+    settings = {"observable": "girth", "bins": [0, 0.06, 0.09, 0.4], "pt": (80, 100, 140), "replicas": 40}
+    return stored, settings, study(correct=BAYES, **settings).run(MemoryContext(stored))
+
+
+def test_each_window_of_one_unfolding_covers_its_truth_and_has_its_own_tests(windowed):
+    stored, settings, result = windowed
+    assert [each.pt for each in result.windows] == [(80, 100), (100, 140)]
+    assert (result.classes, result.ratio, result.pt) == (result.windows[0].classes, result.windows[0].ratio, (80, 100))
+    for window in result.windows:
+        truth = study(**settings | {"views": ["truth"], "pt": window.pt}).run(MemoryContext(stored))
+        alone = study(**settings | {"pt": window.pt}).run(MemoryContext(stored))
+        assert window.uncorrected == alone.classes and window.responses.keys() == {"aa", "pp"}
+        for name, found in window.classes.items():
+            deviations = np.subtract(found.values, truth.classes[name].values)
+            assert np.all(np.abs(deviations) < 3 * np.hypot(found.stat, found.syst))
+    tested = {test.name for test in result.tests if "statistical" in test.name}
+    windows = ("80 to 100", "100 to 140")
+    assert tested == {f"reco, {pt} GeV: statistical closure, {name}" for pt in windows for name in ("aa", "pp")}
+
+
+def test_pieces_change_no_number(windowed):
+    stored, settings, whole = windowed
+    in_pieces = study(correct=BAYES, **settings).run(MemoryContext(stored, piece_count=7))
+    expected = listed_values(whole)
+    for name, values in listed_values(in_pieces).items():
+        np.testing.assert_allclose(values, expected[name], rtol=1e-9)
+    for one, other in zip(in_pieces.windows, whole.windows, strict=True):
+        np.testing.assert_allclose(one.ratio.covariance, other.ratio.covariance, rtol=1e-6)
+        np.testing.assert_allclose(one.ratio.syst, other.ratio.syst, rtol=1e-6)
+
+
+@pytest.mark.parametrize("inputs", ["bayes", ["girth"], "particles"], ids=str)
+def test_a_piece_without_jets_changes_nothing(inputs, monkeypatch):
+    """As in minimum-bias data, where most events have no jet."""
+    stored = smeared("aa", 600, 1, width=0.07) | smeared("mc", 600, 3)
+    correct = BAYES | {"closure": False}
+    if inputs != "bayes":
+        correct |= {"type": "omnifold", "inputs": inputs, "ensemble": 1, "iterations": 2}
+    spectrum = study(classes=["aa"], observable="girth", bins=[0, 0.08, 0.4], correct=correct, replicas=20)
+    expected = spectrum.run(MemoryContext(stored))
+    pieces = MemoryContext.pieces
+
+    def with_an_empty_one(*arguments):
+        return [[InMemory(whole.load().take(np.zeros(0, int))), whole] for (whole,) in pieces(*arguments)]
+
+    monkeypatch.setattr(MemoryContext, "pieces", with_an_empty_one)
+    assert spectrum.run(MemoryContext(stored)) == expected

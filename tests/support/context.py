@@ -6,30 +6,37 @@ from pathlib import Path
 
 import numpy as np
 
+from jqexp.core.compute import Here, InMemory
 from jqexp.core.streams import key, mix
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
+from jqexp.studies.class_views import view_of
 
 
 @dataclass
-class MemoryContext:
-    """`stored` maps (sample, view) to jets."""
+class MemoryContext(Here):
+    """`stored` maps (sample, view) to jets. Each sample comes in `piece_count` pieces."""
 
     stored: dict
     seed: int = 1
     views: dict = field(default_factory=lambda: defaultdict(lambda: View(source="truth")))
     folder: Path | None = None
     definition: JetDefinition = field(default_factory=JetDefinition)
+    piece_count: int = 1
+
+    def definition_of(self, view):
+        return self.definition
 
     def jets(self, sample, view, pt):
-        jets = self.stored[sample, view]
+        jets = self.stored[sample, view_of(view, sample)]
         return jets.select(jets.within(pt))
 
-    def share(self, value):
-        return value
-
-    def map(self, function, calls, title):
-        return [function(*call) for call in calls]
+    def pieces(self, sample, *views):
+        levels = [self.stored[sample, view] for view in views]
+        if self.piece_count == 1:
+            return [[InMemory(jets)] for jets in levels]
+        numbers = range(self.piece_count)
+        return [[InMemory(jets.select(jets.event % self.piece_count == n)) for n in numbers] for jets in levels]
 
     def keep(self, folder, name, suffix, write):
         path = "_".join(name) + suffix

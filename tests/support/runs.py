@@ -4,7 +4,8 @@ from typer.testing import CliRunner
 
 from jqexp.cli import app
 from jqexp.config.document import to_yaml
-from jqexp.workflow.run import filled, planned
+from jqexp.workflow.compute import filled
+from jqexp.workflow.planning import planned
 from jqexp.workflow.workers import started
 from support import toys
 

@@ -1,6 +1,7 @@
 """Looking into a config's jet store."""
 
-from jqexp.workflow.run import filled, planned
+from jqexp.workflow.compute import filled
+from jqexp.workflow.planning import planned
 from jqexp.workflow.workers import started
 
 

@@ -11,7 +11,7 @@ from support import layouts, runs, toys
 from jqexp import InputError
 from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.constituent import ConstituentSubtraction
-from jqexp.workflow.run import planned
+from jqexp.workflow.planning import planned
 
 HARD = toys.sprays(40, max_eta=0.3)
 

@@ -81,6 +81,7 @@ def test_shards_fill_the_cache_between_them_and_may_overlap(local, tmp_path):
     assert command("run", *options, "--shard", "0/3").exit_code == 2
 
 
+@pytest.mark.workers
 def test_a_worker_that_dies_once_is_replaced_and_one_that_keeps_dying_is_named(tmp_path):
     def job(name, deaths):
         with (tmp_path / name).open("a") as log:
@@ -124,7 +125,7 @@ def test_bad_files_are_all_named_or_else_skipped_with_the_cross_section_kept(loc
 
 def test_a_damaged_training_is_noticed_and_the_cache_can_be_pruned(local, tmp_path):
     shutil.copytree(local[0].parent / "local/cache", tmp_path / "cache")
-    for stored in (tmp_path / "cache").rglob("*.joblib"):
+    for stored in (tmp_path / "cache").rglob("*.pickle"):
         content = bytearray(stored.read_bytes())
         content[len(content) // 2] ^= 64
         stored.write_bytes(content)

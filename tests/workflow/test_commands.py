@@ -2,12 +2,10 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
 import numpy as np
-import pandas as pd
 import pytest
 import uproot
 from hepdata_validator.full_submission_validator import FullSubmissionValidator
@@ -18,6 +16,8 @@ from typer.testing import CliRunner
 import jqexp
 from jqexp.cli import app
 from jqexp.config.document import Document
+
+pytestmark = pytest.mark.draws
 
 ROOT = Path(__file__).parents[2]
 NASTY = "a<b>&%$/"
@@ -183,33 +183,3 @@ def test_the_schema_accepts_the_shipped_configs_and_refuses_a_misspelling():
     text = (ROOT / "analysis_configs/jewel_detector_level.yaml").read_text()
     for right, wrong in (("efficiency", "efficency"), ("[pfn,", "[pnf,"), ("min_pt", "minpt")):
         assert not validator.is_valid(Document.parse(text.replace(right, wrong), "").data)
-
-
-def test_an_installed_package_adds_plugins_and_an_edit_invalidates_their_cache(tmp_path):
-    site, package = tmp_path / "site", shutil.copytree(ROOT / "examples/plugin_package", tmp_path / "package")
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
-    subprocess.run([*install, "--target", site, package], check=True)
-    particles = toys.sprays(100)
-    pd.DataFrame({"event": particles.row, "pt": particles.pt, "eta": particles.eta, "phi": particles.phi}).to_csv(
-        tmp_path / "a.csv"
-    )
-    (tmp_path / "a.yaml").write_text(
-        "samples: {a: {files: a.csv, reader: csv}}\nviews: {v: {from: truth, subtract: pt_cut}}\n"
-        "studies: {s: {type: spectrum, classes: a, views: v, observable: core_fraction, bins: [0, 0.5, 1.1]}}\n"
-    )
-
-    def jqexp_with_plugins(*arguments):
-        paths = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-        program = Path(sys.executable).with_name("jqexp")
-        return subprocess.check_output(
-            [program, *arguments], cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}, text=True
-        )
-
-    def jets():
-        jqexp_with_plugins("run", "a.yaml", "--workers", "2", "--chunk-size", "50")
-        return jqexp.load_results(tmp_path / "results").studies["s"].classes["a"].jets
-
-    assert "pt_cut: Drops every particle" in jqexp_with_plugins("plugins")
-    before, source = jets(), site / "jqexp_example.py"
-    source.write_text(source.read_text().replace("events.pt > self.min_pt", "events.pt > 10 * self.min_pt"))
-    assert jets() < 90 < before

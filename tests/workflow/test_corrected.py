@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 import jqexp
 from jqexp.cli import app
 from jqexp.learning.trees import TableTrees
-from jqexp.workflow.workers import Workers
 
 BINS = [0, 0.05, 0.07, 0.09, 0.12, 0.4]
 UNFOLD = {"type": "omnifold", "to": "truth", "response": "mc", "classifier": "trees", "ensemble": 2, "replicas": 20}
@@ -34,7 +33,7 @@ def done(tmp_path_factory):
 
 def rerun(done, studies, **overrides):
     settings = {"samples.aa.steps.embed.dn_deta": 1500, "studies": studies} | overrides
-    return jqexp.run(done[0], done[0].parent / "again", cache=done[0].parent / "cache", overrides=settings)
+    return jqexp.Analysis(done[0], cache=done[0].parent / "cache", overrides=settings).run()
 
 
 def misplaced(spectrum, truth):
@@ -48,9 +47,8 @@ def test_unfolded_spectra_close_within_their_errors(done, method):
     assert misplaced(found, truth) < misplaced(result.uncorrected["aa"], truth) / 3
     assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
     np.testing.assert_allclose(np.linalg.norm([*found.sources.values()], axis=0), found.syst)
-    # These differ by the chance correlation of the data's and the simulation's replicas: 5% for a hundred pairs.
-    np.testing.assert_allclose(np.linalg.norm([*found.stat_sources.values()], axis=0), found.stat, rtol=0.25)
-    assert result.passed and len(result.tests) == 5
+    np.testing.assert_allclose(np.linalg.norm([*found.stat_sources.values()], axis=0), found.stat)
+    assert result.passed and len(result.tests) == 6
 
 
 @pytest.mark.parametrize("method", ["omnifold", "bayes"])
@@ -60,9 +58,20 @@ def test_errors_cover_without_any_closure_test(done, method):
     for name, found in result.classes.items():
         deviations = np.subtract(found.values, done[1].studies["true"].classes[name].values)
         assert np.all(np.abs(deviations) < 3 * np.hypot(found.stat, found.syst))
-    # The pp sample is the response's twin, so only in AA is there something to resolve.
-    aa, pp = (np.dot(each.sources["unresolved"], np.diff(BINS)) for each in result.classes.values())
-    assert aa > 2 * pp
+
+
+def test_only_a_class_that_differs_from_its_response_has_much_to_resolve(done):
+    """The pp sample is the response's twin. Its excess chi-square is noise, so several detector seeds are averaged."""
+    quick = {"closure": False, "ensemble": 1, "replicas": 4}
+    study = STUDIES["true"] | {"views": ["reco"], "replicas": 20}
+    studies = {"o": study | {"correct": UNFOLD | quick}, "b": study | {"correct": BAYES | {"closure": False}}}
+    results = [rerun(done, studies, seed=seed).studies for seed in (1, 2, 3)]
+    for name in studies:
+        aa, pp = (
+            np.mean([np.dot(each[name].classes[sample].sources["unresolved"], np.diff(BINS)) for each in results])
+            for sample in ("aa", "pp")
+        )
+        assert aa > 2 * pp
 
 
 def test_without_the_warm_start_one_iteration_stays_nearer_the_simulation(done):
@@ -91,7 +100,6 @@ def test_check_counts_the_trainings_that_a_run_makes(tmp_path, monkeypatch):
     studies["own"] = other | {"observable": {"type": "angularity", "alpha": 1.5}}
     config, fits, fit = toys.write_analysis(tmp_path, 700, studies=studies), [], TableTrees.fit
     monkeypatch.setattr(TableTrees, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
-    monkeypatch.setattr(Workers, "run", lambda self, jobs, title: [job.function(*job.arguments) for job in jobs])
     jqexp.run(config, tmp_path / "out")
     assert f"up to {len(fits)} trainings" in CliRunner().invoke(app, ["check", str(config)]).stdout
 
@@ -108,7 +116,8 @@ def test_exported_weights_give_the_spectrum_and_its_errors(done):
     weights = np.column_stack([jets.weight.to_numpy(), jets.replica_weights.to_numpy()])
     spectra = np.array([np.histogram(girth.to_numpy(), BINS, weights=each, density=True)[0] for each in weights.T])
     np.testing.assert_allclose(spectra[0], result.classes["aa"].values, rtol=1e-3)
-    np.testing.assert_allclose(spectra[1:].std(axis=0, ddof=1), result.classes["aa"].stat, rtol=0.05)
+    np.testing.assert_allclose(spectra[1:].std(axis=0, ddof=1), result.classes["aa"].stat, rtol=0.01)
+    assert weights.min() >= 0 and weights.shape[1] == 1 + 200
 
 
 def test_a_wrong_response_fails_its_closure(done):
@@ -180,3 +189,44 @@ def test_a_bin_by_bin_roc_needs_a_response_for_each_class(done):
     results = rerun(done, {"s": study}, **{"studies.s.correct.response": {"aa.even": "aa.odd", "pp": "mc"}})
     auc = results.studies["s"].curves[0].auc
     assert auc.value == pytest.approx(done[1].studies["true_roc"].curves[0].auc.value, abs=3 * auc.stat)
+
+
+@pytest.mark.parametrize("inputs", [None, "particles"])
+def test_the_default_network_unfolds_inside_a_study_with_the_studys_replicas(done, tmp_path, inputs):
+    correct = {"type": "omnifold", "to": "truth", "response": "mc", "inputs": inputs}
+    correct |= {"ensemble": 1, "closure": False, "export": True}
+    study = STUDIES["true"] | {"views": ["reco"], "classes": ["aa"], "replicas": 30, "correct": correct}
+    overrides = {"samples.aa.steps.embed.dn_deta": 1500, "studies": {"s": study}}
+    result = jqexp.run(done[0], tmp_path, cache=done[0].parent / "cache", overrides=overrides).studies["s"]
+    found, truth = result.classes["aa"], done[1].studies["true"].classes["aa"]
+    assert misplaced(found, truth) < misplaced(result.uncorrected["aa"], truth) / 3
+    assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
+    assert (
+        uproot.open(tmp_path / result.unfolding["aa"].export)["jets/replica_weights"].array(library="np").shape[1] == 30
+    )
+
+
+def test_a_corrected_difference_has_the_sources_of_its_curves_and_cancels_what_they_share(done):
+    views = {"views.twin": {"like": "reco"}, "views.hard": {"like": "reco", "min_constituent_pt": 3}}
+    study = STUDIES["bayes_roc"] | {"like": None, "type": "roc", "views": ["reco", "twin", "hard"], "replicas": 20}
+    result = rerun(done, {"s": study | {"correct": BAYES | {"closure": False}}}, **views).studies["s"]
+    differences = {(each.first, each.second): each.auc for each in result.differences}
+    assert differences[0, 1].syst == differences[0, 1].stat == 0
+    for name, size in differences[0, 2].sources.items():
+        one, other = (result.curves[index].auc.sources[name] for index in (0, 2))
+        assert abs(one - other) - 1e-12 <= size <= one + other + 1e-12
+    assert differences[0, 2].sources.keys() == result.curves[0].auc.sources.keys() and differences[0, 2].syst > 0
+
+
+def test_omnifold_takes_a_response_for_each_class_unless_their_truths_differ(done):
+    correct = UNFOLD | {"ensemble": 1, "closure": False, "response": {"aa": "mc.even", "pp": "mc.odd"}}
+    study = STUDIES["true"] | {"views": [{"aa": "reco", "pp": "truth"}], "correct": correct}
+    result = rerun(done, {"s": study}).studies["s"]
+    for name, found in result.classes.items():
+        deviations = np.subtract(found.values, done[1].studies["true"].classes[name].values)
+        assert np.all(np.abs(deviations) < 3 * np.hypot(found.stat, found.syst))
+    responses = result.windows[0].responses
+    assert min(responses["pp"].purity) == 1 and max(responses["aa"].purity) < 0.9
+    two_priors = {"studies.s.classes": ["aa.even", "pp"], "studies.s.views": ["reco"]}
+    with pytest.raises(jqexp.InputError, match=r"'aa\.odd' and 'mc' differ at truth level"):
+        rerun(done, {"s": study}, **two_priors, **{"studies.s.correct.response": {"aa.even": "aa.odd", "pp": "mc"}})

@@ -11,7 +11,7 @@ import uproot
 from support import runs, toys
 
 import jqexp
-from jqexp.workflow.run import planned
+from jqexp.workflow.planning import planned
 
 
 @pytest.fixture
@@ -74,6 +74,7 @@ def test_a_bad_path_gives_a_message(folder, monkeypatch, arguments):
     assert "Error: " in runs.command(*arguments, status=2)
 
 
+@pytest.mark.draws
 def test_long_names_and_names_that_join_alike_keep_their_own_files(folder):
     long = "噴" * 59
     views = {name: {"from": "truth"} for name in (f"{long}一", f"{long}二")}

@@ -90,7 +90,7 @@ def test_false_alarms_stay_within_their_rate(classifier):
             (n, "v"): from_sample(toys.jets(300, seed=2 * seed + i, multiplicity=5), n, seed)
             for i, n in enumerate("ab")
         }
-        result = study.run(MemoryContext(stored, seed))
+        result = study.judge(study.run(MemoryContext(stored, seed)))
         alarms += not result.passed
         limits.append(result.curves[0].upper_limit)
     assert 3 <= alarms <= 20 + 2 * 4 and min(limits) > 0

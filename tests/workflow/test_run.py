@@ -56,8 +56,11 @@ def test_results_json_keeps_the_contract(done):
     assert stored["samples"]["aa"]["cutflow"]["events read"] == 300
 
 
-def test_root_file_and_figures_hold_the_results(done):
-    _, out, results = done
+@pytest.mark.draws
+def test_root_file_and_figures_hold_the_results(done, tmp_path):
+    results = done[2]
+    out = tmp_path / "drawn"
+    assert command("report", done[1], "--out", out).exit_code == 0
     with uproot.open(out / "results.root") as file:
         written, spectrum = file["girth/reco/classes/aa"].to_hist(), results.studies["girth"].classes["aa"]
         np.testing.assert_allclose(written.values(), spectrum.values)
@@ -83,9 +86,10 @@ def test_the_resolved_config_keeps_what_a_systematic_changed_through_like_and_de
     assert jqexp.run(tmp_path / "out/resolved_config.yaml", tmp_path / "out").studies == first.studies
 
 
+@pytest.mark.workers
 def test_workers_and_chunk_size_change_nothing(done, tmp_path):
     config, out, results = done
-    assert jqexp.run(config, out=tmp_path, workers=1, chunk_size=77).studies == results.studies
+    assert jqexp.Analysis(config, cache=tmp_path / "cache", workers=2, chunk_size=77).run().studies == results.studies
     for view in (out / "cache/jets").iterdir():
         folders = view, tmp_path / "cache/jets" / view.name
         jets = [Jets.concatenate([read_part(part, None) for part in folder.iterdir()]) for folder in folders]
@@ -128,6 +132,7 @@ def test_bad_input_exits_2_and_leaves_earlier_results_whole(done, tmp_path, over
     assert snapshot(out) == before
 
 
+@pytest.mark.draws
 def test_only_jqexps_own_files_are_replaced_or_removed(tmp_path):
     config, out = toys.write_analysis(tmp_path), tmp_path / "out"
     out.mkdir()
@@ -153,6 +158,7 @@ def test_a_damaged_cache_part_is_noticed_and_made_again(tmp_path):
     assert jqexp.run(config, out=tmp_path).studies == first.studies
 
 
+@pytest.mark.draws
 def test_awkward_names_stay_text_and_stay_in_the_folder(tmp_path):
     name = "../$x^{$ [/b] é"
     studies = {

@@ -8,8 +8,9 @@ import pytest
 from support import toys
 
 from jqexp.core import spill
+from jqexp.core.compute import Here
 from jqexp.core.jets import Jets
-from jqexp.learning.compute import Here, inputs_for
+from jqexp.learning.compute import inputs_for
 from jqexp.learning.folds import Folds, fit_fold
 from jqexp.learning.linear import EfpLinear
 from jqexp.learning.particle_classifiers import PFN

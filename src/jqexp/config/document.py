@@ -64,7 +64,7 @@ class Document:
         if self.base and self.base.depth_of(place) > self._own_depth(place):
             return self.base.where(place)
         lines = [self.lines[place[:depth]] for depth in range(len(place) + 1) if place[:depth] in self.lines]
-        return f"{self.origin}, line {lines[-1]}" if lines else self.origin
+        return f"{self.origin}, line {lines[-1]}" if any(lines) else self.origin
 
     def _plain(self, node: Node, place: Place, yaml: YAML) -> Any:
         self._values += 1

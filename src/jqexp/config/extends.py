@@ -23,7 +23,11 @@ class _InheritedFiles:
 
 def extended(path: Path, children: tuple[Path, ...] = ()) -> Document:
     """The document at `path`, merged over its base. The base's paths stay relative to the base."""
-    document = Document.read(path)
+    return over_its_base(Document.read(path), path, children)
+
+
+def over_its_base(document: Document, path: Path, children: tuple[Path, ...] = ()) -> Document:
+    """The same for a document that is already read, as if it were at `path`."""
     if not isinstance(document.data, dict):
         raise InputError(f"{path}: a config must be a mapping with 'samples', 'views' and 'studies'")
     if (name := document.data.pop("extends", None)) is None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
-from jqexp.config.document import Document, Place
-from jqexp.config.extends import extended, with_files_placed
+from jqexp.config.document import Document, Place, to_yaml
+from jqexp.config.extends import extended, over_its_base, with_files_placed
 from jqexp.config.model import Config
 from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
 from jqexp.core.errors import InputError
@@ -46,14 +47,35 @@ def blamed_on(source: Source, *place: str) -> Iterator[None]:
     try:
         yield
     except InputError as problem:
-        raise type(problem)(str(source.error(place, str(problem)))) from None
+        raise source.error(place, str(problem)) from None
 
 
-def load(path: Path, overrides: Overrides = ()) -> tuple[Config, Source]:
+def load(config: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> tuple[Config, Source]:
     """The config with `like:` and `defaults:` resolved, and its paths made absolute."""
-    path = with_home(path)
-    source = Source(extended(path), parse_overrides(overrides), path.parent)
+    if isinstance(config, Mapping):
+        path = Path.cwd() / "config"
+        # By way of its text, so that it meets the limits of a file, and is a copy.
+        document = over_its_base(Document.parse(to_yaml(_plain(config)), "config"), path)
+        # Line 0 is no line: the user has written none.
+        document.lines = dict.fromkeys(document.lines, 0)
+    else:
+        path = with_home(Path(config))
+        document = extended(path)
+    source = Source(document, parse_overrides(overrides), path.parent)
     return _validated(source, {}), source
+
+
+def _plain(value: Any) -> Any:
+    """With paths as text, and tuples and NumPy's arrays as lists."""
+
+    def converted(other: Any) -> Any:
+        if isinstance(other, Mapping):
+            return dict(other)
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        raise InputError(f"a config cannot hold a {type(other).__name__}")
+
+    return to_jsonable_python(value, fallback=converted)
 
 
 def varied(source: Source, name: str, patch: dict[str, Any]) -> Config:

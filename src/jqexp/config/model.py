@@ -11,7 +11,7 @@ from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import View, lineage
+from jqexp.reconstruction.views import View, definition_of, lineage
 from jqexp.results.style import Style
 from jqexp.simulation.embedding import Embed
 from jqexp.statistics.uncertainty import Rule
@@ -43,6 +43,13 @@ class Config(Model):
         sample, _, half = name.rpartition(".")
         return (sample, HALVES.index(half)) if name not in self.samples and half in HALVES else (name, None)
 
+    def definition_of(self, view: str) -> JetDefinition:
+        return definition_of(view, self.views, self.jets)
+
+    def reach(self) -> float:
+        """The abs(eta) of the outer edge of any view's jets."""
+        return round(max(each.max_eta + each.radius for each in map(self.definition_of, self.views)), 10)
+
     def needs_of(self, study: Study) -> list[Need]:
         return self.with_training(study.needs())
 
@@ -62,18 +69,42 @@ class Config(Model):
         for group in self.systematic_groups.keys() - {each.group for each in self.systematics.values()}:
             raise error_at(("systematic_groups", group), "no systematic names this group")
         for name, study in self.studies.items():
-            if study.pt and study.pt[0] < self.jets.min_pt:
-                message = f"the window starts below jets.min_pt ({self.jets.min_pt:g}), where no jets are stored"
-                raise error_at(("studies", name, "pt"), message)
             try:
                 self.views.update(study.derived_views(self.views))
             except InputError as problem:
                 raise error_at(("studies", name), str(problem)) from None
             for need in self.needs_of(study):
                 self.check_need(name, need)
+            self._check_definitions(name)
+            self._check_exposures(name)
             self._check_references(name)
             self._check_class_names(name)
         return self
+
+    def _check_definitions(self, name: str) -> None:
+        study = self.studies[name]
+        for need in study.needs():
+            min_pt = self.definition_of(need.view).min_pt
+            if study.pt and study.pt[0] < min_pt:
+                message = f"the window starts below jets.min_pt ({min_pt:g}), where no jets are stored"
+                raise error_at(("studies", name, "pt"), message)
+            radius = self.definition_of(need.view).radius
+            for correction in parts_of(study, Correction):
+                true_radius = self.definition_of(correction.to).radius
+                if radius != true_radius:
+                    message = (
+                        f"'{correction.to}' has jets of radius {true_radius:g}, but '{need.view}' of {radius:g}; "
+                        "correct to a view of the same radius"
+                    )
+                    raise error_at(("studies", name, "correct", "to"), message)
+
+    def _check_exposures(self, name: str) -> None:
+        study = self.studies[name]
+        for each in study.classes if study.needs_exposure() else []:
+            sample, _ = self.split_half(each)
+            if self.samples[sample].exposure is None:
+                message = f"needs the 'exposure' of sample '{sample}', as {{luminosity: ...}} or {{t_aa: ...}}"
+                raise error_at(("studies", name, "normalise"), message)
 
     def _check_class_names(self, name: str) -> None:
         """In `results.root`, the errors of a class are named after it."""
@@ -135,7 +166,7 @@ class Config(Model):
 
     def with_acceptances(self) -> Self:
         """With each unset `max_eta` at the jets' outer edge; a subtractor's also ends with the backgrounds."""
-        edge = round(self.jets.max_eta + self.jets.radius, 10)
+        edge = self.reach()
         samples = _covering(self.samples, edge)
         edge = min([edge, *(step.max_eta for step in parts_of(samples, Acceptance))])
         return _covering(self.model_copy(update={"samples": samples}), edge)

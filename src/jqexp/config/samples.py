@@ -8,6 +8,7 @@ from jqexp.core.plugins import Model, OneOrMore, chosen_from, error_at
 from jqexp.readers.base import Reader
 from jqexp.readers.selection import Selection
 from jqexp.simulation.base import Step
+from jqexp.studies.exposure import Exposure
 
 Name = Annotated[str, Field(min_length=1, max_length=60)]
 
@@ -28,13 +29,15 @@ class PtHatBin(Model):
 class Sample(Model):
     """Files, how to read them, the cuts, and the steps that act on the detector level, in order.
 
-    An event with a jet above `max_pt_over_pthat` times its pT-hat is an outlier, and is dropped.
+    An event with a jet above `max_pt_over_pthat` times its pT-hat is an outlier, and is dropped. `exposure` serves
+    spectra that are normalised to a cross section.
     """
 
     files: OneOrMore[str] | None = None
     pthat_bins: Annotated[list[PtHatBin], Field(min_length=1)] | None = None
     reader: Annotated[Reader, chosen_from("reader")]
     label: str | None = None
+    exposure: Exposure | None = None
     select: Selection = Selection()
     max_pt_over_pthat: Annotated[float, Field(gt=1)] | None = None
     skip_bad_files: bool = False

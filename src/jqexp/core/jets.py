@@ -1,10 +1,11 @@
 """Jets with their constituents."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
+import awkward as ak
 import numpy as np
 
 from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask, offsets_of, ratio, wrap
@@ -38,8 +39,8 @@ class Jets:
     """One entry per jet. A cone has the `id` and the axis (`eta`, `rapidity`, `phi`) of its anchor.
 
     `pt` is what the view measures. A study's window applies to `anchor_pt`, which is the anchor's pT for
-    a cone and equals `pt` for a clustered jet. `event`, `group` and `weight` are those of
-    the jet's event, and `rho` is the density that was subtracted from it, or 0.
+    a cone and equals `pt` for a clustered jet. `event`, `group`, `weight` and the `scalars`, such as
+    `centrality`, are those of the jet's event. `rho` is the density that was subtracted from it, or 0.
     """
 
     particles: Particles
@@ -54,6 +55,7 @@ class Jets:
     phi: Floats
     radius: Floats
     rho: Floats
+    scalars: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, particles: Particles, radius: float = 0.4) -> "Jets":
@@ -75,17 +77,21 @@ class Jets:
         )
 
     def columns(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        """What every jet has, whatever its sample."""
+        names = [each.name for each in fields(self) if each.name not in ("particles", "scalars")]
+        return {name: getattr(self, name) for name in names}
 
     def __getstate__(self) -> dict[str, Any]:
         """Without cached properties, so that equal values pickle and hash equally."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __len__(self) -> int:
         return len(self.id)
 
     def take(self, rows: Ints) -> "Jets":
-        return Jets(self.particles.take(rows), **{name: values[rows] for name, values in self.columns().items()})
+        columns = {name: values[rows] for name, values in self.columns().items()}
+        scalars = {name: values[rows] for name, values in self.scalars.items()}
+        return Jets(self.particles.take(rows), scalars=scalars, **columns)
 
     def select(self, keep: Mask) -> "Jets":
         rows = np.flatnonzero(keep)
@@ -107,21 +113,42 @@ class Jets:
 
     @staticmethod
     def concatenate(parts: Iterable["Jets"]) -> "Jets":
-        """The parts one after another. A large result lives in temporary files rather than in memory."""
-        flat: dict[str, Any] = joined(
-            piece.columns()
-            | {"counts": piece.particles.counts}
-            | {f"_{k}": v for k, v in piece.particles.columns().items()}
-            for part in parts
-            for piece in (part.pieces(_PIECE) if len(part) > _PIECE else [part])
-        )
+        """The parts one after another, with the scalars that all of them have.
+
+        A large result lives in temporary files rather than in memory.
+        """
+        scalars_of_parts: list[dict[str, Array]] = []
+
+        def flat_pieces() -> Iterator[dict[str, Array]]:
+            for part in parts:
+                scalars_of_parts.append(part.scalars)
+                for piece in part.pieces(_PIECE) if len(part) > _PIECE else [part]:
+                    constituents = {f"_{name}": values for name, values in piece.particles.columns().items()}
+                    yield piece.columns() | {"counts": piece.particles.counts} | constituents
+
+        flat: dict[str, Any] = joined(flat_pieces())
         constituents = {name[1:]: flat.pop(name) for name in list(flat) if name.startswith("_")}
-        return Jets(Particles(offsets_of(flat.pop("counts")), **constituents), **flat)
+        particles = Particles(offsets_of(flat.pop("counts")), **constituents)
+        shared = [name for name in scalars_of_parts[0] if all(name in each for each in scalars_of_parts)]
+        scalars = {name: np.concatenate([each[name] for each in scalars_of_parts]) for name in shared}
+        return Jets(particles, scalars=scalars, **flat)
+
+    def to_awkward(self) -> ak.Array:
+        """A record for each jet: its columns, its event's `scalars`, and its `constituents`."""
+        contents: dict[str, Any] = self.columns() | {"constituents": self.particles.to_awkward()}
+        if self.scalars:
+            contents["scalars"] = ak.zip(self.scalars)
+        return ak.zip(contents, depth_limit=1)
 
     @cached_property
     def total(self) -> Momenta:
         """The summed four-momentum of the constituents."""
         return Momenta.of(self.particles)
+
+    @cached_property
+    def remembered(self) -> dict[Any, Any]:
+        """Work that several observables of these jets share, such as a reclustering, under a key of their choice."""
+        return {}
 
     @cached_property
     def z(self) -> Floats:

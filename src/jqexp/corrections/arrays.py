@@ -6,18 +6,19 @@ import awkward as ak
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jqexp.core.arrays import Array, Floats, Ids, Mask
+from jqexp.core.arrays import Array, Floats, Mask
+from jqexp.core.compute import Here, InMemory
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.core.streams import key, mix
-from jqexp.corrections.ensemble import Task, solve
-from jqexp.corrections.inputs import Inputs, Level, Levels, jet_table
-from jqexp.corrections.omnifold_jets import learner
-from jqexp.corrections.rows import Weights
-from jqexp.learning.compute import Here
+from jqexp.corrections.errors.driver import Wanted, unfold
+from jqexp.corrections.problem import ABSENT, Problem, Rows, Source, Target
+from jqexp.corrections.unbinned.inputs import Inputs, JetTable, Level, Part, Tables
+from jqexp.corrections.unbinned.omnifold import OmniFold
 from jqexp.observables.base import Observable
-from jqexp.statistics.bootstrap import SplitBootstrap
+from jqexp.observables.shapes import JetPt
+from jqexp.statistics.sums import NOMINAL, REPLICAS
 
 
 def omnifold(
@@ -39,34 +40,89 @@ def omnifold(
 
     `data`, `reco` and `truth` are rows x columns, or awkward jets x particles x {pt, eta, phi[, mass]}. A row
     that fails `pass_reco` (a miss) or `pass_truth` (a fake) may hold anything at that level, NaN included.
-    With an even number of `replicas`, the result is row 0 of a matrix. The spread of any result over the other
-    rows is its statistical error, from data and simulation together.
+    With `replicas`, the result is row 0 of a matrix. The spread of any result over the other rows is its
+    statistical error, from data and simulation together.
     """
+    if (iterations is not None and iterations < 1) or ensemble < 1 or replicas < 0:
+        raise InputError("iterations and ensemble must be positive, and replicas not negative")
+    tables = tables_of(data, reco, truth, pass_reco, pass_truth, data_weights, weights, seed)
+    settings: dict[str, Any] = {"classifier": classifier}
+    if tables.has_pt:
+        settings = {"inputs": "particles"}
+    method = OnArrays.model_construct(
+        to="", response="", iterations=iterations, ensemble=ensemble, given=tables, **settings
+    )
+    (unfolded,) = unfold(method, [problem_of(tables)], Wanted(replicas), Here(seed))
+    final = np.array([each for kind, each in unfolded.pieces()[0].weights() if kind in (NOMINAL, REPLICAS)])
+    return final if replicas else final[0]
+
+
+class OnArrays(OmniFold):
+    """OmniFold on tables that are `given`."""
+
+    given: Any
+
+    def tables(self, problem: Problem, context: Any) -> Tables:
+        return self.given
+
+
+def problem_of(tables: Tables) -> Problem:
+    data = Source([], [], [part.rows for part in tables.data])
+    simulation = Source([], [], [part.rows for part in tables.simulation])
+    return Problem("data", data, simulation, Target(JetPt(), [], [], []))
+
+
+def tables_of(
+    data: Any,
+    reco: Any,
+    truth: Any,
+    pass_reco: ArrayLike | None = None,
+    pass_truth: ArrayLike | None = None,
+    data_weights: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    seed: int = 1,
+) -> Tables:
+    """`omnifold`'s arguments, checked, as a problem of one piece."""
     if len(reco) != len(truth):
         raise InputError(f"reco has {len(reco)} rows but truth has {len(truth)}")
-    if (iterations is not None and iterations < 1) or ensemble < 1 or replicas % 2 or replicas < 0:
-        raise InputError("iterations and ensemble must be positive, and replicas even")
-    given = Weights(
-        _per_row("data_weights", data_weights, len(data), float),
-        _per_row("weights", weights, len(reco), float),
-        _per_row("pass_reco", pass_reco, len(reco), bool),
-        _per_row("pass_truth", pass_truth, len(reco), bool),
-    )
-    data_rows, rows = (mix(np.arange(len(each)), key(seed, name)) for name, each in (("data", data), ("mc", reco)))
-    inputs = Inputs.standard()
-    each = (
-        _level("data", data, np.ones(len(data), bool), data_rows, inputs.detector),
-        _level("reco", reco, given.pass_reco, rows, inputs.detector),
-        _level("truth", truth, given.pass_truth, rows, inputs.truth),
-    )
-    kinds = {isinstance(level.inputs, Jets) for level in each}
-    if each[0].table.shape[1] != each[1].table.shape[1] or len(kinds) > 1:
+    is_measured = np.ones(len(data), bool)
+    has_reco = _per_row("pass_reco", pass_reco, len(reco), bool)
+    has_truth = _per_row("pass_truth", pass_truth, len(reco), bool)
+    data_rows = _rows(is_measured, ~is_measured, _per_row("data_weights", data_weights, len(data), float), seed, "data")
+    simulated_rows = _rows(has_reco, has_truth, _per_row("weights", weights, len(reco), float), seed, "mc")
+    present = [_present("data", data, is_measured), _present("reco", reco, has_reco)]
+    present.append(_present("truth", truth, has_truth))
+
+    are_jets = [isinstance(each, Jets) for each in present]
+    if all(are_jets):
+        inputs = Inputs.standard()
+        observables: list[list[Observable]] = [inputs.detector, inputs.detector, inputs.truth]
+        levels = [
+            Level(InMemory(JetTable(each)(jets)), InMemory(jets))
+            for each, jets in zip(observables, present, strict=True)
+        ]
+    elif any(are_jets) or present[0].shape[1] != present[1].shape[1]:
         raise InputError("data and reco must have the same columns, and particles must be given at every level or none")
-    task = Task(Levels(*each, jets=all(kinds)), given, SplitBootstrap(seed, replicas))
-    solution = solve([task], learner(classifier, *kinds), ensemble, iterations, Here(seed))[0]
-    drawn = np.array([*task.bootstrap.of("simulation", given.prior, rows)])
-    final = SplitBootstrap.joint(drawn * solution.factors)
-    return final if replicas else final[0]
+    else:
+        # Centred, so that single precision loses nothing to a large offset.
+        centres = [present[1].mean(axis=0), present[1].mean(axis=0), present[2].mean(axis=0)]
+        levels = [
+            Level(InMemory((table - centre).astype(np.float32))) for table, centre in zip(present, centres, strict=True)
+        ]
+    return Tables(
+        data=[Part(InMemory(data_rows), levels[0])],
+        simulation=[Part(InMemory(simulated_rows), levels[1], levels[2])],
+        has_pt=all(are_jets),
+    )
+
+
+def _rows(has_detector: Mask, has_truth: Mask, weights: Floats, seed: int, name: str) -> Rows:
+    """Each row is an event of its own."""
+    ids = mix(np.arange(len(weights)), key(seed, name))
+    no_pt = np.zeros(len(weights))
+    detector = np.where(has_detector, np.cumsum(has_detector) - 1, ABSENT)
+    truth = np.where(has_truth, np.cumsum(has_truth) - 1, ABSENT)
+    return Rows(detector, truth, id=ids, event=ids, group=ids, weight=weights, detector_pt=no_pt, truth_pt=no_pt)
 
 
 def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Array:
@@ -76,15 +132,14 @@ def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Arr
     return values
 
 
-def _level(name: str, given: Any, present: Mask, groups: Ids, shapes: list[Observable]) -> Level:
-    if not present.any():
+def _present(name: str, given: Any, is_present: Mask) -> Any:
+    """The rows that exist at this level, as jets or as a table."""
+    if not is_present.any():
         raise InputError(f"{name} has no rows")
-    # Absent rows repeat a present one, so that their placeholders reach nothing.
-    rows = np.where(present, np.arange(len(present)), present.argmax())
     if isinstance(given, ak.Array) and given.fields:
-        jets = Jets.of(Particles.from_awkward(given[rows]))
-        return Level(jet_table(jets, shapes, Here()), jets, groups)
-    values = np.asarray(given, np.float64).reshape(len(rows), -1)[rows]
-    if not np.isfinite(values).all():
-        raise InputError(f"{name} has a non-finite value in row {np.isfinite(values).all(axis=1).argmin()}")
-    return Level(values, values, groups)
+        return Jets.of(Particles.from_awkward(given[is_present]))
+    table = np.asarray(given, np.float64).reshape(len(is_present), -1)
+    is_bad = is_present & ~np.isfinite(table).all(axis=1)
+    if is_bad.any():
+        raise InputError(f"{name} has a non-finite value in row {is_bad.argmax()}")
+    return table[is_present]

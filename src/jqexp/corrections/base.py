@@ -1,18 +1,35 @@
-"""What every correction does."""
+"""What every correction does: it prepares a problem, and solves it for a batch of trials."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
+from jqexp.core.arrays import Floats
+from jqexp.core.compute import Compute
 from jqexp.core.plugins import Plugin
-from jqexp.corrections.problem import Measurement, Problem, Unfolded
-from jqexp.learning.compute import Compute
+from jqexp.core.work import Work
+from jqexp.corrections.convergence import Convergence
+from jqexp.corrections.problem import Problem
+from jqexp.corrections.trials import Trial
 from jqexp.observables.base import Observable
-from jqexp.statistics.bootstrap import SplitBootstrap
 
-Purpose = Literal["result", "closure", "variation"]
+
+@dataclass(frozen=True)
+class Solution(ABC):
+    """Every method ends here. In each trial, a truth jet's unfolded weight is its prior times its factor.
+
+    A solution is small: it holds a rule for the factors, not one for each jet. An iterative method that chose its
+    number of iterations says so in `convergence`.
+    """
+
+    convergence: Convergence | None
+
+    @abstractmethod
+    def factors(self, piece: int) -> Floats:
+        """Trials x the rows of this piece of the simulation."""
 
 
 class Correction(Plugin):
@@ -31,35 +48,51 @@ class Correction(Plugin):
     closure_samples: list[str] | dict[str, list[str]] = []
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
     export: bool = False
-    # A closure test needs fewer of the errors than a result does, and a variation none.
-    _purpose: Purpose = PrivateAttr("result")
 
     @abstractmethod
-    def unfold(
-        self, problems: Sequence[Problem], measurement: Measurement, bootstrap: SplitBootstrap, context: Compute
-    ) -> list[Unfolded]:
-        """Solve independent problems."""
+    def prepare(self, problem: Problem, context: Compute) -> Any:
+        """All that does not depend on the trial. It holds handles, not jets: `context` does the work on those."""
 
-    def trainings(self) -> int:
-        """How many models one problem trains."""
-        return 0
+    @abstractmethod
+    def solve(self, prepared: Any, trials: Sequence[Trial]) -> Solution:
+        """On a worker, for each of these trials."""
 
-    def learning(self, measured: list[Observable]) -> str:
-        """Text that is equal for corrections that train the same models on the same problem."""
-        return repr(self)
+    # The rest has defaults that suit most methods.
 
-    def for_closure(self) -> "Correction":
+    def prepare_ensembles(self, problems: Sequence[Problem], context: Compute) -> list[list[Any]]:
+        """For each problem, a preparation for each member of an ensemble. The result is the members' mean."""
+        return [[self.prepare(problem, context)] for problem in problems]
+
+    def settled(self, convergence: Convergence) -> Self:
+        """The method with the choice that its nominal solution made, for all further trials."""
+        return self
+
+    def variations(self) -> dict[str, list["Correction"]]:
+        """Other settings of a `settled` method, by name. Their distance from the result is an error."""
+        return {}
+
+    def is_regularised(self) -> bool:
+        """Whether the prior, the pT range and the unresolved directions are to be varied."""
+        return True
+
+    def replica_count(self, of_study: int) -> int:
+        return of_study
+
+    def trials_at_once(self) -> int:
+        """The most in one call of `solve`: enough to share the reading of the rows, and few enough for memory."""
+        return 64
+
+    def for_closure(self) -> Self:
         """The same method, at the precision that a closure test needs."""
-        return self._for("closure")
+        return self
 
-    def for_variation(self) -> "Correction":
-        """The same central values, without the work that only their errors need."""
-        return self._for("variation", closure=False, export=False)
+    def looks_at(self, measured: list[Observable]) -> list[Observable]:
+        """The observables that decide the solution, when a study measures these."""
+        return measured
 
-    def _for(self, purpose: Purpose, **update: object) -> Self:
-        copy = self.model_copy(update=update)
-        copy._purpose = purpose
-        return copy
+    def work(self, measured: list[Observable], jets: float, trials: int) -> list[Work]:
+        """For `jqexp check`: the cost of one problem with this many jets, measured and simulated together."""
+        return [Work("binned trial", jets, count=trials)]
 
     def response_of(self, name: str) -> str:
         return self.response if isinstance(self.response, str) else self.response[name]
@@ -68,3 +101,8 @@ class Correction(Plugin):
         listed = self.closure_samples
         by_class = listed if isinstance(listed, dict) else {classes[0]: listed}
         return by_class.get(name, []) if self.closure else []
+
+    def method(self) -> Self:
+        """Without the keys that only the driver reads, so that studies that differ in those share solutions."""
+        blank = {"to": "", "response": "", "closure": True, "closure_samples": [], "tolerance": 0.0, "export": False}
+        return self.model_copy(update=blank)

@@ -1,149 +1,190 @@
-"""What an unfolding is given, and what it gives back."""
+"""What an unfolding is given: measured jets and a simulation, piece by piece, and what is wanted of them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask
+from jqexp.core.compute import Compute, Handle, Value
 from jqexp.core.jets import Jets
-from jqexp.corrections.convergence import Convergence
-from jqexp.corrections.response import Binning
-from jqexp.corrections.rows import Weights
+from jqexp.core.pieces import Choice, Pieces, Share, subsets
+from jqexp.core.streams import key, mix
 from jqexp.observables.base import Observable
+from jqexp.observables.entries import Entries
 from jqexp.reconstruction.matching import match
-from jqexp.statistics.bootstrap import SplitBootstrap
 
 MATCH_DISTANCE = 0.6
-"""In units of the jet radius."""
-_PRIOR_POWER = 0.5
-_NARROWING = 1.15
-UNRESOLVED = "unresolved"
-"""The variation whose values are random draws: the result, moved by the bias on each look-alike truth."""
+"""In units of the jet radius, as in arXiv:2111.14589."""
+ABSENT = -1
 
 
 @dataclass(frozen=True)
-class Simulation:
-    """A sample's jets at two levels and their outer join. Each pair has an index at both, or -1."""
+class Rows:
+    """The outer join of one piece's jets at two levels, without their constituents.
 
-    detector: Jets
-    truth: Jets
-    seen: Ints
-    true: Ints
+    `detector` and `truth` number a row's jet among the piece's jets of that level, or are `ABSENT`. A row with both
+    is *matched*, one without a truth jet is a *fake*, and one without a detector-level jet is a *miss*. Measured jets
+    are rows with a detector level only. An absent jet's pT is 0.
+    """
+
+    detector: Ints
+    truth: Ints
+    id: Ids
+    event: Ids
+    group: Ids
+    weight: Floats
+    detector_pt: Floats
+    truth_pt: Floats
 
     @classmethod
-    def of(cls, detector: Jets, truth: Jets) -> "Simulation":
-        return cls(detector, truth, *match(detector, truth, MATCH_DISTANCE * float(truth.radius[0])))
+    def of(cls, detector: Jets, truth: Jets | None = None) -> "Rows":
+        if truth is None:
+            truth = detector.take(np.zeros(0, np.int64))
+        radius = float(truth.radius[0]) if len(truth) else 0.0
+        at_detector, at_truth = match(detector, truth, MATCH_DISTANCE * radius)
+        has_truth = at_truth != ABSENT
 
-    def _of_pairs(self, name: str) -> Array:
-        return np.where(self.true < 0, getattr(self.detector, name)[self.seen], getattr(self.truth, name)[self.true])
+        def of_either(of_detector: Array, of_truth: Array) -> Array:
+            return np.where(has_truth, at_rows(of_truth, at_truth), at_rows(of_detector, at_detector))
 
-    @property
-    def weights(self) -> Floats:
-        return self._of_pairs("weight")
-
-    @property
-    def groups(self) -> Ids:
-        return self._of_pairs("group")
-
-    @property
-    def pt(self) -> Floats:
-        """At truth level, and for a fake at detector level."""
-        return self._of_pairs("anchor_pt")
-
-    def of_truth(self, per_pair: Floats) -> Floats:
-        """Values along the last axis, from the order of the pairs to that of the truth jets."""
-        return per_pair[..., np.argsort(self.true, kind="stable")[np.count_nonzero(self.true < 0) :]]
-
-    def select(self, keep: Callable[[Ids], Mask]) -> "Simulation":
-        """The events whose groups are kept."""
-        return Simulation.of(*(jets.select(keep(jets.group)) for jets in (self.detector, self.truth)))
-
-    def reweighted(self, factors: Floats) -> "Simulation":
-        """With a factor for each truth jet. A fake gets the mean factor of its neighbours in pT."""
-        matched = np.flatnonzero((self.seen >= 0) & (self.true >= 0))
-        seen, known = self.seen[matched], factors[self.true[matched]]
-        edges = np.quantile(self.detector.anchor_pt[seen], np.linspace(0, 1, 11)[1:-1])
-        step = np.digitize(self.detector.anchor_pt, edges)
-        detector = (np.bincount(step[seen], known, 10) / np.maximum(np.bincount(step[seen], minlength=10), 1))[step]
-        detector[seen] = known
-        return replace(
-            self,
-            detector=replace(self.detector, weight=self.detector.weight * detector),
-            truth=replace(self.truth, weight=self.truth.weight * factors),
+        return cls(
+            detector=at_detector,
+            truth=at_truth,
+            # An event's hardest jet has one id at both levels, whether or not the two are matched.
+            id=of_either(mix(detector.id, key("detector level")), truth.id),
+            event=of_either(detector.event, truth.event),
+            group=of_either(detector.group, truth.group),
+            weight=of_either(detector.weight, truth.weight),
+            detector_pt=at_rows(detector.anchor_pt, at_detector),
+            truth_pt=at_rows(truth.anchor_pt, at_truth),
         )
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def has_detector(self) -> Mask:
+        return self.detector != ABSENT
+
+    @property
+    def has_truth(self) -> Mask:
+        return self.truth != ABSENT
+
+    @property
+    def is_matched(self) -> Mask:
+        return self.has_detector & self.has_truth
+
+    @property
+    def is_fake(self) -> Mask:
+        return self.has_detector & ~self.has_truth
+
+    def columns(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def select(self, keep: Mask | Ints | slice) -> "Rows":
+        return Rows(**{name: values[keep] for name, values in self.columns().items()})
+
+    @staticmethod
+    def concatenate(parts: Sequence["Rows"]) -> "Rows":
+        """The jets' numbers still refer to their own pieces."""
+        columns = [part.columns() for part in parts]
+        return Rows(**{name: np.concatenate([each[name] for each in columns]) for name in columns[0]})
+
+    def truth_entries(self, entries: dict[str, Entries]) -> dict[str, Entries]:
+        """Entries of the piece's truth jets, as entries of these rows. Those of a jet without a row are left out."""
+        jets = max([self.truth.max(initial=0), *(each.jet.max(initial=0) for each in entries.values())]) + 1
+        row_of_jet = np.full(jets, ABSENT)
+        row_of_jet[self.truth[self.has_truth]] = np.flatnonzero(self.has_truth)
+        renumbered = {}
+        for name, each in entries.items():
+            row = row_of_jet[each.jet]
+            has_row = row != ABSENT
+            renumbered[name] = Entries(each.shape, row[has_row], each.cell[has_row], each.value[has_row])
+        return renumbered
+
+    def of_truth_jets(self, per_row: Floats, jets: int) -> Floats:
+        """Values from the order of the rows to that of the piece's truth jets. A jet without a row gets 0."""
+        values = np.zeros(jets)
+        values[self.truth[self.has_truth]] = per_row[self.has_truth]
+        return values
+
+
+def at_rows(per_jet: Array, numbers: Ints) -> Array:
+    """Each row's entry of an array over jets, or zeros where the row has no such jet."""
+    values = np.zeros((len(numbers), *per_jet.shape[1:]), per_jet.dtype)
+    is_present = numbers != ABSENT
+    values[is_present] = per_jet[numbers[is_present]]
+    return values
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """What a study wants at truth level: `values` of jets in a `binning`, which depend on `observables`."""
+class Source:
+    """A sample in an unfolding: its pieces at each level, and for each piece the rows that take part.
 
-    values: Callable[[Jets], Floats]
-    binning: Binning
+    Closure tests split and reweight the rows and leave the pieces alone. So whatever is computed from the jets
+    themselves is computed once.
+    """
+
+    detector: Pieces
+    truth: Pieces
+    rows: list[Handle[Rows]]
+
+    @classmethod
+    def of(cls, context: Compute, detector: Pieces, truth: Pieces = ()) -> "Source":
+        """Measured jets have no `truth`. A simulation's pieces hold the same events at both levels."""
+        calls = list(zip(detector, truth, strict=True)) if truth else [(piece,) for piece in detector]
+        return cls(detector, truth, context.store(Rows.of, calls, "matching"))
+
+    def __iter__(self) -> Iterator[Rows]:
+        return (part.load() for part in self.rows)
+
+    def count(self) -> int:
+        return sum(len(rows) for rows in self)
+
+    def of_events(self, choice: Choice, context: Compute) -> "Source":
+        calls = [(rows, choice) for rows in self.rows]
+        return replace(self, rows=context.store(_of_events, calls, "choosing events"))
+
+    def thinned(self, most: int, context: Compute) -> "Source":
+        """About `most` rows at most, in pieces of their own, and with the weights that those pieces have."""
+        share = Share.at_most(most, self.count())
+        return Source.of(context, subsets(self.detector, share), subsets(self.truth, share))
+
+
+def _of_events(rows: Rows, choice: Choice) -> Rows:
+    return rows.select(choice(rows.group))
+
+
+def per_jet(context: Compute, function: Callable[[Jets], Value], pieces: Pieces, title: str) -> list[Handle[Value]]:
+    """`function` of each piece's jets. It is a plugin or a frozen dataclass, so that the cache can tell it."""
+    return context.store(_applied, [(function, piece) for piece in pieces], title)
+
+
+def _applied(function: Callable[[Jets], Value], jets: Jets) -> Value:
+    return function(jets)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a study wants at truth level.
+
+    A binned method unfolds the `variable` of each jet, in bins with these `edges`, within the pT `windows` (their
+    edges, in GeV). An unbinned one must see the `observables`.
+    """
+
+    variable: Callable[[Jets], Floats]
+    edges: list[float]
+    windows: list[float]
     observables: list[Observable]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Measured jets at any stored pT, and the simulation that corrects them."""
+    """The measured jets of the class `name` at any stored pT, and the simulation that corrects them."""
 
-    data: Jets
-    simulation: Simulation
-
-    def weights(self) -> Weights:
-        simulation = self.simulation
-        return Weights(self.data.weight, simulation.weights, simulation.seen >= 0, simulation.true >= 0)
-
-    def replicas(self, bootstrap: SplitBootstrap) -> Iterator[Weights]:
-        """The weights as they are, then each replica's."""
-        weights = self.weights()
-        return weights.replicas(bootstrap, self.data.group, self.simulation.groups)
-
-    def variations(self) -> dict[str, list[Weights]]:
-        """The prior tilted by a power of pT, and the detector-level range without its lowest part."""
-        weights, simulation = self.weights(), self.simulation
-        tilt = simulation.pt / np.median(simulation.pt)
-        floor = min(_NARROWING * self.data.anchor_pt.min(), np.quantile(self.data.anchor_pt, 0.25))
-        narrowed = replace(
-            weights,
-            data=weights.data * (self.data.anchor_pt >= floor),
-            pass_reco=weights.pass_reco & (simulation.detector.anchor_pt[simulation.seen] >= floor),
-        )
-        tilted = [replace(weights, prior=weights.prior * tilt**power) for power in (-_PRIOR_POWER, _PRIOR_POWER)]
-        return {"prior": tilted, "pt_range": [narrowed]}
-
-
-@dataclass(frozen=True)
-class Unfolded:
-    """Every method ends here: factors on the weights of the simulation's truth jets.
-
-    `factors` has the result in row 0 and a replica in each further row; a jet's is in its `column`.
-    `variations` holds each jet's factors under other assumptions, and `seeds` those of each ensemble member.
-    """
-
-    truth: Jets
-    column: Ints
-    factors: Floats
-    bootstrap: SplitBootstrap
-    convergence: Convergence | None = None
-    variations: dict[str, list[Floats]] = field(default_factory=dict)
-    seeds: list[Floats] = field(default_factory=list)
-
-    @property
-    def nominal(self) -> Floats:
-        return self.factors[0, self.column]
-
-    def samples(self) -> Iterator[Floats]:
-        """The truth jets' weights, then their replicas."""
-        drawn = self.bootstrap.of("simulation", self.truth.weight, self.truth.group)
-        return (weights * factors[self.column] for weights, factors in zip(drawn, self.factors, strict=True))
-
-    def within(self, pt: tuple[float, float] | None) -> "Unfolded":
-        keep = self.truth.within(pt)
-        return replace(
-            self,
-            truth=self.truth.select(keep),
-            column=self.column[keep],
-            variations={name: [each[keep] for each in values] for name, values in self.variations.items()},
-            seeds=[each[keep] for each in self.seeds],
-        )
+    name: str
+    data: Source
+    simulation: Source
+    target: Target

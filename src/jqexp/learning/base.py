@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from jqexp.core.arrays import Array, Floats, Ints, Mask
 from jqexp.core.plugins import Model, Plugin
+from jqexp.core.work import Work
 from jqexp.observables.base import Observable
 
 Parameters = dict[str, Array]
@@ -38,6 +39,10 @@ class Classifier(Plugin):
     def trainings(self) -> int:
         """How many models one `fit` trains."""
         return 1
+
+    def work(self, jets: float, fits: int) -> Work:
+        """For `jqexp check`: this many calls of `fit` on this many jets."""
+        return Work("table training" if self.inputs() else "particle training", jets, fits * self.trainings())
 
     @abstractmethod
     def fit(self, inputs: Any, lesson: Lesson) -> Parameters: ...

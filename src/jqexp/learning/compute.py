@@ -1,11 +1,12 @@
 """Cached, parallel work on jets: tables of observables, and the scores of trained models."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from jqexp.core.arrays import Floats
+from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
 from jqexp.core.spill import joined
 from jqexp.core.streams import slice_of
@@ -13,35 +14,8 @@ from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Basis, Observable, table
 
-Value = TypeVar("Value")
 _JETS_PER_JOB = 2000
 _FEW_OBSERVABLES = 8
-
-
-class Compute(Protocol):
-    """Cached, parallel computing."""
-
-    @property
-    def seed(self) -> int: ...
-
-    def share(self, value: Any) -> Any:
-        """A stand-in for a large argument of `map`, so that it is stored once for all calls."""
-
-    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
-        """`function(*call)` for each call, from the cache or from a worker."""
-
-
-class Here:
-    """Computes in this process, without a cache."""
-
-    def __init__(self, seed: int = 1) -> None:
-        self.seed = seed
-
-    def share(self, value: Any) -> Any:
-        return value
-
-    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
-        return [function(*call) for call in calls]
 
 
 def tabulate(context: Compute, observables: Sequence[Observable], jets: Jets) -> Floats:

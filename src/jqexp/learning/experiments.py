@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import beta
+import scipy
 
 from jqexp.core.arrays import Floats, Ids, Ints, Mask
 from jqexp.core.streams import key, mix
@@ -75,5 +75,5 @@ def nearest(statistic: Floats, centres: Floats) -> Ints:
 def accuracy(correct: Mask) -> Accuracy:
     """The share that is right, with its 68% Jeffreys interval."""
     right, total = int(correct.sum()), len(correct)
-    low, high = beta.ppf([0.16, 0.84], right + 0.5, total - right + 0.5)
+    low, high = scipy.stats.beta.ppf([0.16, 0.84], right + 0.5, total - right + 0.5)
     return Accuracy(value=right / total, low=low if right else 0, high=high if right < total else 1, experiments=total)

@@ -1,6 +1,7 @@
 """What all neural classifiers share: presets, training, and tuning by Hyperband."""
 
 import json
+import threading
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
@@ -16,7 +17,11 @@ from jqexp.learning.base import FeatureLearner, Lesson, Parameters, Schedule
 if TYPE_CHECKING:
     from optuna import Trial
 
-    from jqexp.learning.networks.training import Network
+    from jqexp.learning.networks.training import Batches, Network
+
+# Each thread has its own, since a network holds the parameters that were last loaded into it.
+_BUILT = threading.local()
+_MOST_BUILT = 8
 
 
 class Tuning(Model):
@@ -49,6 +54,9 @@ class NetworkClassifier(Schedule, FeatureLearner):
         """The inputs, or these rows of them, as the network reads them."""
 
     @abstractmethod
+    def batches(self, prepared: Any) -> "Batches": ...
+
+    @abstractmethod
     def network(self, prepared: Any, seed: int = 0) -> "Network": ...
 
     @abstractmethod
@@ -74,9 +82,16 @@ class NetworkClassifier(Schedule, FeatureLearner):
 
     def _outputs(self, parameters: Parameters, inputs: Any, rows: Ints, columns: int | None) -> Floats:
         chosen = self._changed(json.loads(str(parameters.get("tuned", "{}"))))
-        network = chosen.network(self.prepare(inputs, rows))
-        network.load(parameters)
-        return network.outputs(np.arange(len(rows)), columns)
+        prepared = self.prepare(inputs, rows)
+        # Building and compiling a network takes longer than applying it to a piece's jets.
+        built = vars(_BUILT).setdefault("networks", {})
+        shape = repr(chosen), *(values.shape for values in parameters.values())
+        if shape not in built:
+            if len(built) == _MOST_BUILT:
+                built.clear()
+            built[shape] = chosen.network(prepared)
+        built[shape].load(parameters)
+        return built[shape].outputs(self.batches(prepared), np.arange(len(rows)), columns)
 
     def _changed(self, settings: dict[str, Any]) -> Self:
         return self.model_copy(update=settings)
@@ -84,7 +99,7 @@ class NetworkClassifier(Schedule, FeatureLearner):
     def _train(self, prepared: Any, lesson: Lesson, report: Callable[[float], None]) -> Parameters:
         network = self.network(prepared, lesson.seed)
         self.adapt(network.model, prepared, np.random.default_rng(lesson.seed).permutation(lesson.training))
-        return network.fit(lesson, self, report)
+        return network.fit(self.batches(prepared), lesson, self, report)
 
     def _tuned(self, prepared: Any, lesson: Lesson) -> Parameters:
         """The trial with the least validation loss. The held-out fold takes no part."""

@@ -15,7 +15,7 @@ from jqexp.learning.packing import Packed, angular_features, momentum_fractions,
 if TYPE_CHECKING:
     from optuna import Trial
 
-    from jqexp.learning.networks.training import Network
+    from jqexp.learning.networks.training import Batches, Network
 
 _JETS_FOR_MOMENTS = 2000
 _PAPER = {"conditioned": False, "batch_size": 500, "epochs": 10, "patience": 10, "learning_rate": 1e-3}
@@ -45,6 +45,9 @@ class FlowNetwork(NetworkClassifier):
 
     def prepare(self, inputs: Jets, rows: Ints | None = None) -> Packed:
         return Packed.of(inputs, self.particle_features, rows)
+
+    def batches(self, prepared: Packed) -> "Batches":
+        return prepared.batch
 
     def network(self, prepared: Packed, seed: int = 0) -> "Network":
         from jqexp.learning.networks.deep_sets import DeepSet

@@ -4,8 +4,6 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lars_path_gram
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.spill import blocks
@@ -62,6 +60,9 @@ class Moments:
         A `ridge` on the Gram matrix turns the lasso's path into the elastic net's. From each support the weakest
         terms are also dropped one by one: among collinear inputs, the path reaches good small sets only late.
         """
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import lars_path_gram
+
         gram = self.gram + ridge * np.eye(len(self.gram))
         with warnings.catch_warnings():
             # Raised when the path ends early among collinear inputs; what it has visited still stands.

@@ -17,7 +17,7 @@ from jqexp.observables.subjettiness import NSubjettiness
 if TYPE_CHECKING:
     from optuna import Trial
 
-    from jqexp.learning.networks.training import Network
+    from jqexp.learning.networks.training import Batches, Network
 
 _ROWS_FOR_MOMENTS = 20_000
 # Directions with less than this share of the largest variance are not scaled up further.
@@ -49,13 +49,16 @@ class TableNetwork(NetworkClassifier):
             tables = (conditioned(self.inputs(), table) for table in tables)
         return joined({"table": table.astype(np.float32)} for table in tables)["table"]
 
+    def batches(self, prepared: Floats) -> "Batches":
+        return lambda rows: (prepared[rows],)
+
     def network(self, prepared: Floats, seed: int = 0) -> "Network":
         from jqexp.learning.networks.dense import DenseNetwork
         from jqexp.learning.networks.training import Network
 
         return Network(
             lambda random: DenseNetwork(prepared.shape[1], self.layers, self.sparsity, random),
-            lambda rows: (prepared[rows],),
+            self.batches(prepared),
             seed,
         )
 

@@ -1,16 +1,18 @@
 """Gradient-boosted trees, kept as plain arrays so that a saved model outlives scikit-learn's versions."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from jqexp.core.arrays import Floats, Ints, kernel, offsets_of
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import OneOrMore
 from jqexp.learning.base import FeatureLearner, Lesson, Parameters
 from jqexp.observables.base import AnyObservable, Observable
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
 _NODE_FIELDS = ("feature_idx", "num_threshold", "left", "right", "is_leaf", "value")
 _GROUPS = 32
@@ -31,7 +33,9 @@ class TableTrees(FeatureLearner):
         parameters = {name: np.ascontiguousarray(joined[name]) for name in _NODE_FIELDS}
         return parameters | {"roots": offsets_of(np.array([len(tree) for tree in nodes]))[:-1]}
 
-    def boosted(self, inputs: Floats, lesson: Lesson) -> HistGradientBoostingClassifier:
+    def boosted(self, inputs: Floats, lesson: Lesson) -> "HistGradientBoostingClassifier":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
         if (lesson.weights < 0).any():
             raise InputError("boosted trees cannot learn from negative weights; use a network")
         rows, checked = lesson.training, lesson.validation

@@ -2,28 +2,58 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import AfterValidator
 
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, Ints
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Plugin, chosen_from
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 UNTAGGED = -1.0
 """The value of a groomed observable for a jet in which no splitting passed."""
 
 
-class Observable(Plugin):
-    """A number for each jet."""
+@dataclass(frozen=True)
+class Contributions:
+    """Jet number `jet[k]` adds `value[k]` to a spectrum at `x[k]`."""
 
-    kind: ClassVar[str] = "observable"
+    jet: Ints
+    x: Floats
+    value: Floats
+
+
+class Measurable(Plugin):
+    """Anything that has a spectrum."""
+
     latex: ClassVar[str] = "x"
     unit: ClassVar[str] = ""
     groomed: ClassVar[bool] = False
+    has_many_entries: ClassVar[bool] = False
+
+    @abstractmethod
+    def contributions(self, jets: Jets, edges: Floats) -> Contributions:
+        """What these jets add to a spectrum with these bin edges."""
+
+    @abstractmethod
+    def per_jet(self, edges: Floats) -> "Observable":
+        """The numbers of each jet that determine its contributions. An unbinned unfolding must see them."""
+
+    def symbols(self) -> list[str]:
+        """Each column's name in LaTeX."""
+        return [self.latex]
+
+
+class Observable(Measurable):
+    """A number for each jet."""
+
+    kind: ClassVar[str] = "observable"
 
     @abstractmethod
     def __call__(self, jets: Jets) -> Floats:
@@ -32,9 +62,11 @@ class Observable(Plugin):
     def columns(self) -> list[str]:
         return [self.title()]
 
-    def symbols(self) -> list[str]:
-        """Each column's name in LaTeX."""
-        return [self.latex]
+    def contributions(self, jets: Jets, edges: Floats) -> Contributions:
+        return Contributions(np.arange(len(jets)), self(jets), np.ones(len(jets)))
+
+    def per_jet(self, edges: Floats) -> "Observable":
+        return self
 
     def is_product(self) -> bool:
         """Whether the values are positive and span decades, and so are best drawn by their logarithm."""
@@ -61,20 +93,31 @@ class Basis(Observable):
     def conditioned(self, values: Floats) -> Floats:
         return np.log(values + self.floor)
 
-    def frame(self, jets: Any) -> pd.DataFrame:
+    def frame(self, jets: Any) -> "pd.DataFrame":
         """The basis of awkward jets x particles x {pt, eta, phi[, mass]}."""
+        import pandas as pd
+
         return pd.DataFrame(self(Jets.of(Particles.from_awkward(jets))), columns=self.columns())
 
 
-class Correlator(Plugin):
+class Correlator(Measurable):
     """Many weighted entries for each jet, so it has a spectrum but no value."""
 
     kind: ClassVar[str] = "correlator"
-    latex: ClassVar[str] = "x"
+    has_many_entries: ClassVar[bool] = True
 
     @abstractmethod
     def histograms(self, jets: Jets, edges: Floats) -> Floats:
         """Each jet's summed weight in each bin."""
+
+    def contributions(self, jets: Jets, edges: Floats) -> Contributions:
+        """A jet's entries in one bin travel as one, since their number grows as the square of its constituents."""
+        histograms = self.histograms(jets, edges)
+        jet, bin_number = np.nonzero(histograms)
+        return Contributions(jet, edges[bin_number], histograms[jet, bin_number])
+
+    def per_jet(self, edges: Floats) -> Observable:
+        return CorrelatorBins(correlator=self, edges=edges.tolist())
 
 
 class CorrelatorBins(Observable):

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 
 from jqexp.core.arrays import Floats, ratio, wrap
@@ -20,6 +19,9 @@ from jqexp.observables.base import Basis, Observable
 from jqexp.observables.efp_kernel import evaluate
 from jqexp.observables.efp_program import Graph, compile_graphs
 from jqexp.observables.energyflow_engine import energyflow_sums, require_energyflow
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Engine = Literal["jqexp", "energyflow"]
 MAX_DEGREE = 7
@@ -164,7 +166,7 @@ def efp(
     connected: bool = False,
     pedestal: float = 0.0,
     engine: Engine = "jqexp",
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """The EFPs of awkward jets x particles x {pt, eta, phi[, mass]}, in EnergyFlow's order, with its constant."""
     basis = EFPs(
         degree=degree, beta=beta, kappa=kappa, normed=normed, connected=connected, pedestal=pedestal, engine=engine

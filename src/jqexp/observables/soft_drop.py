@@ -45,8 +45,11 @@ class SoftDrop(Observable):
     beta: float = 0.0
 
     def __call__(self, jets: Jets) -> Floats:
-        momenta = np.column_stack(jets.particles.four_momenta())
-        return _groom(jets.particles.offsets, momenta, jets.radius, self.z_cut, self.beta)[:, self.quantity]
+        key = "soft drop", self.z_cut, self.beta
+        if key not in jets.remembered:
+            momenta = np.column_stack(jets.particles.four_momenta())
+            jets.remembered[key] = _groom(jets.particles.offsets, momenta, jets.radius, self.z_cut, self.beta)
+        return jets.remembered[key][:, self.quantity].copy()
 
 
 class Zg(SoftDrop):

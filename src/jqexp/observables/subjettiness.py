@@ -1,16 +1,21 @@
 """N-subjettiness (arXiv:1011.2268) with exclusive kT axes: sum(pT min(dR)^beta) / jet pT."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, PositiveFloat
 
 from jqexp.core.arrays import Floats, Ints, kernel, ratio
 from jqexp.core.jets import Jets
 from jqexp.observables.base import Basis, Observable
 from jqexp.observables.reclustering import PHI, PT, Y, distance2, merge_history
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The clustering is most of the work, and the first few N share it.
+_TOGETHER = 5
 
 
 def taus(jets: Jets, wanted: Sequence[tuple[int, float]]) -> Floats:
@@ -78,7 +83,12 @@ class Tau(Observable):
         return [_symbol(self.n, self.beta)]
 
     def __call__(self, jets: Jets) -> Floats:
-        return taus(jets, [(self.n, self.beta)])[:, 0]
+        if self.n > _TOGETHER:
+            return taus(jets, [(self.n, self.beta)])[:, 0]
+        key = "taus", self.beta
+        if key not in jets.remembered:
+            jets.remembered[key] = taus(jets, [(n, self.beta) for n in range(1, _TOGETHER + 1)])
+        return jets.remembered[key][:, self.n - 1].copy()
 
 
 class NSubjettiness(Basis):
@@ -103,6 +113,6 @@ class NSubjettiness(Basis):
         return taus(jets, [members[column] for column in columns])
 
 
-def nsubjettiness(jets: Any, m: int = 30) -> pd.DataFrame:
+def nsubjettiness(jets: Any, m: int = 30) -> "pd.DataFrame":
     """The 3m - 4 basis of awkward jets x particles x {pt, eta, phi[, mass]}."""
     return NSubjettiness(m=m).frame(jets)

@@ -1,10 +1,9 @@
 """Corrections of a jet's pT that leave its constituents and its axis alone."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
@@ -12,6 +11,9 @@ from jqexp.core.jets import Jets, Momenta
 from jqexp.core.streams import half_of
 from jqexp.reconstruction.base import Catchment, JetSubtractor
 from jqexp.reconstruction.density import Density
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import HistGradientBoostingRegressor
 
 _THRESHOLDS = (1.0, 2.0, 3.0, 5.0)
 _LEAST_JETS = 200
@@ -40,8 +42,10 @@ class LearnedCorrection(AreaMedian):
     type: Literal["learned"] = "learned"  # type: ignore[assignment]
     train_on: str
 
-    def fit(self, jets: Jets, seed: int) -> list[HistGradientBoostingRegressor]:
+    def fit(self, jets: Jets, seed: int) -> list["HistGradientBoostingRegressor"]:
         """A model for each half of the events, trained on the other half with a flattened pT spectrum."""
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
         particles, half = jets.particles, half_of(jets.group, "learned")
         if not particles.background.any() or len(jets) < _LEAST_JETS:
             raise InputError(f"'train_on' needs {_LEAST_JETS} embedded jets or more, which '{self.train_on}' lacks")
@@ -56,7 +60,7 @@ class LearnedCorrection(AreaMedian):
             for side in (0, 1)
         ]
 
-    def corrected_pt(self, models: list[HistGradientBoostingRegressor], jets: Jets) -> Floats:
+    def corrected_pt(self, models: list["HistGradientBoostingRegressor"], jets: Jets) -> Floats:
         if len(jets) == 0:
             return jets.pt
         inputs = _features(jets)

@@ -27,6 +27,17 @@ class JetDefinition(Model):
     min_pt: PositiveFloat = 60.0
 
 
+class JetChanges(Model):
+    """The keys of the top-level `jets` that one view sets for itself."""
+
+    radius: Annotated[float, Field(gt=0, le=1.5)] | None = None
+    max_eta: Annotated[float, Field(gt=0, le=8)] | None = None
+    min_pt: PositiveFloat | None = None
+
+    def applied_to(self, definition: JetDefinition) -> JetDefinition:
+        return definition.model_copy(update={name: value for name, value in self if value is not None})
+
+
 def _members(events: Particles, radius: float, min_pt: float, algorithm: Algorithm) -> tuple[Ints, Ints, Ints]:
     """The flat positions of the jets' constituents, each jet's number of them, and each jet's event."""
     if len(events.pt) == 0:

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from jqexp.core.arrays import Floats, Ints, Mask, ratio, wrap
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
-from jqexp.core.plugins import Model, chosen_from
+from jqexp.core.plugins import Model, chosen_from, error_at
 from jqexp.core.streams import mix
 from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
-from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
+from jqexp.reconstruction.clustering import JetChanges, JetDefinition, cluster, cluster_with_ghosts, cones
 
 # Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
 _CHECKED_PARTICLES = 5000
@@ -38,6 +38,7 @@ class View(Model):
     the jets keep their pT and axes, so the same jets are selected whatever the threshold.
     A jet's hardest constituent must lie between `leading_track` and `max_track` (GeV), whether or not it
     is background: data cannot tell, so embedded events must not either.
+    `jets` changes the top-level jet definition for this view. A cone has its anchor's, and can change the radius.
     """
 
     source: Literal["truth", "detector"] = Field(alias="from")
@@ -47,6 +48,13 @@ class View(Model):
     leading_track: NonNegativeFloat = 0.0
     max_track: PositiveFloat | None = None
     min_constituent_pt: NonNegativeFloat = 0.0
+    jets: JetChanges = JetChanges()
+
+    @model_validator(mode="after")
+    def _a_cone_selects_no_jets(self) -> Self:
+        if self.cone and (self.jets.max_eta or self.jets.min_pt):
+            raise error_at(("jets",), f"a cone takes the jets of '{self.cone.around}'; set max_eta and min_pt there")
+        return self
 
     def particle_fields(self) -> set[str]:
         return {"charge"} if self.charged else set()
@@ -65,6 +73,13 @@ def lineage(name: str, views: Mapping[str, View]) -> list[str]:
     """A view, then its anchor, then that one's anchor, up to the view that is clustered."""
     cone = views[name].cone
     return [name, *(lineage(cone.around, views) if cone else [])]
+
+
+def definition_of(name: str, views: Mapping[str, View], top_level: JetDefinition) -> JetDefinition:
+    definition = top_level
+    for each in reversed(lineage(name, views)):
+        definition = views[each].jets.applied_to(definition)
+    return definition
 
 
 @dataclass(frozen=True)
@@ -104,8 +119,13 @@ class JetFinder:
         if name not in self._found:
             view = self.views[name]
             prepared = self._prepare(name)
-            found = self._cones(view, prepared, view.cone) if view.cone else self._clustered(view, prepared)
-            found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event]))
+            definition = definition_of(name, self.views, self.definition)
+            if view.cone:
+                found = self._cones(view, prepared, view.cone, definition.radius)
+            else:
+                found = self._clustered(view, prepared, definition)
+            scalars = {key: values[found.event] for key, values in self.events.scalars.items()}
+            found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event], scalars=scalars))
             if view.leading_track or view.max_track:
                 hardest = found.jets.particles.max(found.jets.particles.pt)
                 passing = (hardest >= view.leading_track) & (hardest <= (view.max_track or np.inf))
@@ -126,8 +146,9 @@ class JetFinder:
                 self._prepared[recipe] = _Prepared(subtractor.subtract(particles), subtractor.rho(particles), ghosts)
         return self._prepared[recipe]
 
-    def _clustered(self, view: View, prepared: _Prepared) -> Found:
-        radius, min_pt = self.definition.radius, self.definition.min_pt
+    def _clustered(self, view: View, prepared: _Prepared, definition: JetDefinition) -> Found:
+        radius = definition.radius
+        min_pt = definition.min_pt
         if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:
             constituents, ghosts, event = cluster_with_ghosts(prepared.particles, prepared.ghosts, radius, min_pt)
             jets = view.subtract.subtract_jets(Catchment(Jets.of(constituents, radius), ghosts, is_cone=False))
@@ -145,11 +166,12 @@ class JetFinder:
         }
         jets = replace(jets, id=mix(rank, ids), anchor_pt=jets.pt, **of_event)
         found = Found(jets, event, Counter({"jets above min_pt": len(jets)}))
-        return found.cut(np.abs(jets.eta) < self.definition.max_eta, "jets within max_eta")
+        return found.cut(np.abs(jets.eta) < definition.max_eta, "jets within max_eta")
 
-    def _cones(self, view: View, prepared: _Prepared, cone: Cone) -> Found:
-        anchors, radius = self(cone.around), self.definition.radius
-        axes = replace(anchors.jets, phi=wrap(anchors.jets.phi + np.radians(cone.turn)))
+    def _cones(self, view: View, prepared: _Prepared, cone: Cone, radius: float) -> Found:
+        anchors = self(cone.around)
+        phi = wrap(anchors.jets.phi + np.radians(cone.turn))
+        axes = replace(anchors.jets, phi=phi, radius=np.full(len(phi), radius))
         constituents = cones(prepared.particles, anchors.event, axes.rapidity, axes.phi, radius)
         jets = replace(axes, particles=constituents, pt=Momenta.of(constituents).pt)
         if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:

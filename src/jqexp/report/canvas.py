@@ -1,18 +1,18 @@
 """The look that all figures share: style, colours, the experiment's label and the caption."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any
-
-import matplotlib.style
-import mplhep
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from jqexp.results.base import Results, StudyResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow.
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
@@ -55,6 +55,11 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def listed(definitions: Sequence[dict[str, float]], key: str) -> str:
+    """The distinct values of one key of some jet definitions."""
+    return " or ".join(dict.fromkeys(f"{each[key]:g}" for each in definitions))
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
@@ -75,8 +80,17 @@ class Canvas:
 
     results: Results
     study: StudyResult
+    view: str | None = None
+    pt: tuple[float, float] | None = None
+
+    def showing(self, view: str | None, pt: tuple[float, float] | None = None) -> Canvas:
+        """For figures of one view, and perhaps of one of the study's pT windows."""
+        return replace(self, view=view, pt=pt)
 
     def styled(self) -> AbstractContextManager[None]:
+        import matplotlib.style
+        import mplhep
+
         base = getattr(mplhep.style, self.results.style.experiment or "ROOT", mplhep.style.ROOT)
         # The default fallback has no large root sign that these fonts can name.
         fonts = {"font.family": ["TeX Gyre Heros", "DejaVu Sans"], "mathtext.fallback": "stixsans"}
@@ -88,6 +102,9 @@ class Canvas:
         return plain(sample.label + half)
 
     def blank(self, size: tuple[float, float]) -> Figure:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
         figure = Figure(figsize=size)
         FigureCanvasAgg(figure)
         return figure
@@ -107,11 +124,13 @@ class Canvas:
         return ", ".join(map(str, filter(None, parts)))
 
     def _selection(self) -> str:
-        jets, pt, kind = self.results.jets, self.study.pt, plain(self.results.style.jets)
-        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (f"{jets['min_pt']:g}", "")
+        jets = self.results.jets_of(self.study, self.view)
+        pt = self.pt or self.study.pt
+        kind = plain(self.results.style.jets)
+        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (listed(jets, "min_pt"), "")
         return (
-            rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets, $R$ = {jets['radius']:g}, "
-            rf"$|\eta_\mathrm{{jet}}|$ < {jets['max_eta']:g}, {low} < $p_\mathrm{{T}}${high} GeV"
+            rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets, $R$ = {listed(jets, 'radius')}, "
+            rf"$|\eta_\mathrm{{jet}}|$ < {listed(jets, 'max_eta')}, {low} < $p_\mathrm{{T}}${high} GeV"
         )
 
     def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = ()) -> None:

@@ -1,17 +1,23 @@
 """Runs side by side, such as data against generators."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
-from scipy import stats
+import scipy
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
 from jqexp.report.parts import Name, Series, series
 from jqexp.report.spectrum import draw_points
-from jqexp.results.base import Points, Results
+from jqexp.results.base import Points, Results, StudyResult
+from jqexp.results.spectrum import BinnedPoints
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # A ROC curve's neighbouring points are almost fully correlated, so a chi-square takes only a few.
 _ROC_POINTS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -55,6 +61,10 @@ class Overlay:
                 sum(np.array(getattr(p, m))[np.ix_(used, used)] for p in both)
                 for m in ("covariance", "syst_covariance")
             )
+            for points in both:
+                if isinstance(points, BinnedPoints):
+                    shift = points.global_error * np.array(points.values)[used]
+                    systematic = systematic + np.outer(shift, shift)
             scale = np.sqrt(np.diag(statistical))
             # Only along directions that the statistics can move: a normalised spectrum has one fewer.
             variances, directions = np.linalg.eigh(ratio(np.asarray(statistical), np.outer(scale, scale)))
@@ -64,9 +74,14 @@ class Overlay:
                 float(difference @ np.linalg.solve(basis.T @ (statistical + systematic) @ basis, difference)),
                 basis.shape[1],
             )
-            p_value = float(stats.chi2.sf(chi2, ndf)) if ndf else 1.0
+            p_value = float(scipy.special.chdtrc(ndf, chi2)) if ndf else 1.0
             agreements.append(Agreement(self.study, "/".join(self.first.name), run, chi2, ndf, p_value))
         return agreements
+
+
+def _kind(each: Series, study: StudyResult) -> tuple[object, ...]:
+    """What must be equal for two series to be compared."""
+    return each.x, each.x_label, each.y_label, each.pt, getattr(study, "normalise", None)
 
 
 def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
@@ -83,11 +98,7 @@ def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
                         s for s in theirs if s.name[1:] == each.name[1:]
                     ]
                     paired = named[:1] or theirs[index : index + 1] * (len(theirs) == len(own))
-                    if paired and (paired[0].x, paired[0].x_label, paired[0].y_label) == (
-                        each.x,
-                        each.x_label,
-                        each.y_label,
-                    ):
+                    if paired and _kind(paired[0], results.studies[study]) == _kind(each, result):
                         found[run] = paired[0]
             if len(found) > 1:
                 yield Overlay(study, found)
@@ -104,7 +115,8 @@ def _over(points: Points, reference: Points) -> Points:
 
 def draw_overlay(overlay: Overlay, runs: Mapping[str, Results]) -> tuple[Name, Figure]:
     reference = next(iter(runs.values()))
-    canvas, first = Canvas(reference, reference.studies[overlay.study]), overlay.first
+    first = overlay.first
+    canvas = Canvas(reference, reference.studies[overlay.study]).showing(first.view, first.pt)
     figure, (top, bottom) = canvas.figure((3, 1.3), (8, 8.5))
     tests = {each.run: rf", $\chi^2$/ndf = {each.chi2:.1f}/{each.ndf}" for each in overlay.agreements()}
     entries, x = [], [float(value) for value in first.x]

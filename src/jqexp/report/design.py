@@ -1,19 +1,23 @@
 """The `lasso` and `correlations` studies in figures, histograms and tables."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-import hist
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import gaussian_filter
+import scipy
 
 from jqexp.report.canvas import DASHES, Canvas, colour, legend, plain
 from jqexp.report.graphs import draw_formula
 from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
 from jqexp.report.roc import by_view, curve_histograms, curve_series, curve_table, draw_curves
 from jqexp.results.design import CorrelationsResult, Distribution, LassoObservable, LassoResult, ViewCorrelations
+
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _PANELS_PER_ROW = 3
 
@@ -27,7 +31,7 @@ def _densities(axes: Axes, distribution: Distribution, canvas: Canvas) -> list[t
         entries.append((line, canvas.label(name)))
     axes.set_xlim(distribution.edges[0], distribution.edges[-1])
     axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
-    axes.xaxis.set_major_locator(MaxNLocator(4, prune="both"))
+    axes.locator_params(axis="x", nbins=4, prune="both")
     return entries
 
 
@@ -72,13 +76,13 @@ def _front(result: LassoResult, observables: list[LassoObservable], canvas: Canv
     top.margins(y=0.08)
     bottom.set(xlabel="Number of terms", ylim=(-0.08, 1.08))
     bottom.set_ylabel("Stability", loc="center")
-    bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
+    bottom.locator_params(axis="x", integer=True)
     legend(top, entries, loc="upper left", bbox_to_anchor=(1, 1))
     canvas.caption(top, f"View: {plain(view)}")
     return figure
 
 
-@figures.register
+@figures.register(LassoResult)
 def _lasso_figures(result: LassoResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     for view in by_view(result.observables):
         observables = [each for each in result.observables if each.view == view]
@@ -102,18 +106,18 @@ def distribution_histograms(distributions: Sequence[Distribution]) -> Iterator[t
             yield from point_histograms((each.view, f"distribution_{index}", name), points, each.edges, each.label)
 
 
-@histograms.register
+@histograms.register(LassoResult)
 def _lasso_histograms(result: LassoResult) -> Iterator[tuple[Name, hist.Hist]]:
     yield from curve_histograms(result.fpr, [*result.observables, *result.traditional])
     yield from distribution_histograms([*result.distributions, *(each.distribution for each in result.observables)])
 
 
-@series.register
+@series.register(LassoResult)
 def _lasso_series(result: LassoResult) -> Iterator[Series]:
     return curve_series(result.fpr, [*result.observables, *result.traditional])
 
 
-@tables.register
+@tables.register(LassoResult)
 def _lasso_tables(result: LassoResult) -> Iterator[Table]:
     yield curve_table(
         [*result.observables, *result.traditional], "Measured on the half that took no part in the design"
@@ -139,7 +143,7 @@ def _corner(view: ViewCorrelations, canvas: Canvas) -> Figure:
         axes, edges = panels[joint.y, joint.x], [np.array(view.distributions[i].edges) for i in (joint.x, joint.y)]
         panels[joint.x, joint.y].set_axis_off()
         for index, (name, shares) in enumerate(joint.classes.items()):
-            smooth = gaussian_filter(np.array(shares), 0.7)
+            smooth = scipy.ndimage.gaussian_filter(np.array(shares), 0.7)
             ordered = np.sort(smooth.ravel())[::-1]
             levels = np.unique(ordered[np.searchsorted(np.cumsum(ordered), np.array([0.5, 0.9]) * ordered.sum())])
             centres = [(each[1:] + each[:-1]) / 2 for each in edges]
@@ -149,19 +153,19 @@ def _corner(view: ViewCorrelations, canvas: Canvas) -> Figure:
             place = {"transform": axes.transAxes, "color": colour(index), "fontsize": 13}
             axes.text(0.07, 0.86 - 0.1 * index, f"$r$ = {pearson:.2f}", **place)
         axes.set_ylim(edges[1][0], edges[1][-1])
-        axes.yaxis.set_major_locator(MaxNLocator(4, prune="both"))
+        axes.locator_params(axis="y", nbins=4, prune="both")
         axes.tick_params(labelleft=joint.x == 0)
     legend(panels[0, -1], entries, loc="upper right", title="Contours hold 50% and 90%", title_fontsize=14)
     canvas.caption(panels[0, 0], f"View: {plain(view.view)}")
     return figure
 
 
-@figures.register
+@figures.register(CorrelationsResult)
 def _corner_figures(result: CorrelationsResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     for view in result.views:
         yield ("correlations", view.view), _corner(view, canvas)
 
 
-@histograms.register
+@histograms.register(CorrelationsResult)
 def _corner_histograms(result: CorrelationsResult) -> Iterator[tuple[Name, hist.Hist]]:
     return distribution_histograms([each for view in result.views for each in view.distributions])

@@ -1,20 +1,22 @@
 """The `discovery` study in figures, histograms and tables."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from __future__ import annotations
 
-import hist
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
 from jqexp.report.design import distribution_histograms, draw_distributions
 from jqexp.report.graphs import draw_formula
 from jqexp.report.parts import Name, Table, figures, histograms, tables
 from jqexp.results.discovery import Accuracy, Calibration, DiscoveryResult
+
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def _accuracies(axes: Axes, x: Sequence[float], accuracies: Sequence[Accuracy], index: int) -> Any:
@@ -29,7 +31,9 @@ def _bounds(result: DiscoveryResult, canvas: Canvas) -> Figure:
     for axes, (step, bound) in zip(panels, result.bounds.items(), strict=True):
         rows = np.maximum(np.transpose(bound), 1e-3)
         extent = 0.5, rows.shape[1] + 0.5, len(rows) + 0.5, 0.5
-        image = axes.imshow(rows, "viridis", LogNorm(1e-3, 1), aspect="auto", interpolation="nearest", extent=extent)
+        image = axes.imshow(
+            rows, "viridis", "log", vmin=1e-3, vmax=1, aspect="auto", interpolation="nearest", extent=extent
+        )
         axes.set_ylabel(f"Step {step}\nobservable", loc="center", fontsize=14)
         axes.tick_params(which="both", length=0)
     axes.set_xlabel("Input")
@@ -50,7 +54,7 @@ def _fronts(result: DiscoveryResult, canvas: Canvas) -> Figure:
             (axes.semilogy([p.terms for p in front], errors, color=colour(index), marker=marker(index))[0], label)
         )
     axes.set(xlabel="Number of terms", ylabel="Squared error over variance")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.locator_params(axis="x", integer=True)
     legend(axes, entries, loc="upper left", bbox_to_anchor=(1, 1))
     canvas.caption(axes, "Formulas against what they imitate")
     return figure
@@ -97,7 +101,7 @@ def _parameter(found: Calibration, canvas: Canvas) -> Figure:
     return figure
 
 
-@figures.register
+@figures.register(DiscoveryResult)
 def _figures(result: DiscoveryResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     yield ("accuracy",), _sizes(result, canvas)
     yield ("strengths",), _strengths(result, canvas)
@@ -113,7 +117,7 @@ def _figures(result: DiscoveryResult, canvas: Canvas) -> Iterator[tuple[Name, Fi
         yield ("parameter",), _parameter(result.parameter, canvas)
 
 
-@histograms.register
+@histograms.register(DiscoveryResult)
 def _histograms(result: DiscoveryResult) -> Iterator[tuple[Name, hist.Hist]]:
     return distribution_histograms([each.distribution for each in result.observables])
 
@@ -122,7 +126,7 @@ def _share(each: Accuracy) -> str:
     return f"{each.value:.3f} [{each.low:.3f}, {each.high:.3f}]"
 
 
-@tables.register
+@tables.register(DiscoveryResult)
 def _tables(result: DiscoveryResult) -> Iterator[Table]:
     names = list(result.sizes[0].accuracies)
     rows = [

@@ -1,18 +1,21 @@
 """Formulas as figures, with their EFP graphs drawn."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
 
 from jqexp.observables.efps import components, graph_symbol
 from jqexp.report.canvas import Canvas
 from jqexp.results.design import Designed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _GRAPHS_PER_ROW = 5
 _TERMS_PER_LINE = 3
@@ -20,6 +23,8 @@ _TERMS_PER_LINE = 3
 
 def draw_graph(axes: Axes, edges: Sequence[tuple[int, int]]) -> None:
     """Each connected piece as a polygon of its own, with repeated edges fanned out."""
+    from matplotlib.patches import FancyArrowPatch
+
     pieces = components(tuple(edges))
     for number, piece in enumerate(pieces):
         count = 1 + max((max(edge) for edge in piece), default=0)

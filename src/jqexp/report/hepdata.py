@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from jqexp.config.document import to_yaml
+from jqexp.report.canvas import listed
 from jqexp.report.parts import Series, series
 from jqexp.report.summary import sample_notes
 from jqexp.results.base import Results, StudyResult
+from jqexp.results.spectrum import BinnedPoints
 
 _NAME_LENGTH = 64
 Table = dict[str, Any]
@@ -25,19 +27,22 @@ def _text(words: str) -> str:
     return html.escape(words, quote=False).replace("$", r"\$")
 
 
-def _qualifiers(results: Results, study: StudyResult) -> list[dict[str, Any]]:
-    style, jets = results.style, results.jets
-    window = f"{study.pt[0]:g} - {study.pt[1]:g}" if study.pt else f"> {jets['min_pt']:g}"
-    listed = [
+def _qualifiers(results: Results, study: StudyResult, each: Series) -> list[dict[str, Any]]:
+    style = results.style
+    jets = results.jets_of(study, each.view)
+    pt = each.pt or study.pt
+    window = f"{pt[0]:g} - {pt[1]:g}" if pt else f"> {listed(jets, 'min_pt')}"
+    radii = {definition["radius"] for definition in jets}
+    known = [
         ("RE", _text(style.system), ""),
         ("SQRT(S)/NUCLEON", style.sqrt_s_nn and round(1000 * style.sqrt_s_nn, 6), "GeV"),
         ("CENTRALITY", _text(style.centrality), ""),
         ("JET ALGORITHM", _text(f"anti-kT {style.jets}".strip()), ""),
-        ("R", jets["radius"], ""),
-        ("ABS(ETARAP(JET))", f"< {jets['max_eta']:g}", ""),
+        ("R", radii.pop() if len(radii) == 1 else listed(jets, "radius"), ""),
+        ("ABS(ETARAP(JET))", f"< {listed(jets, 'max_eta')}", ""),
         ("PT(JET)", window, "GeV"),
     ]
-    return [{"name": name, "value": value} | ({"units": unit} if unit else {}) for name, value, unit in listed if value]
+    return [{"name": name, "value": value} | ({"units": unit} if unit else {}) for name, value, unit in known if value]
 
 
 def _axis(each: Series, index: Sequence[int]) -> Table:
@@ -56,8 +61,10 @@ def _value(each: Series, index: int) -> Table:
     errors = {"stat": points.stat[index]} | {
         f"sys,{_text(name)}": sizes[index] for name, sizes in points.sources.items()
     }
-    listed = [{"symerror": size, "label": label} for label, size in errors.items()]
-    return {"value": points.values[index]} | ({"errors": listed} if any(errors.values()) else {})
+    if isinstance(points, BinnedPoints) and points.global_error:
+        errors["sys,global"] = points.global_error * abs(points.values[index])
+    labelled = [{"symerror": size, "label": label} for label, size in errors.items()]
+    return {"value": points.values[index]} | ({"errors": labelled} if any(errors.values()) else {})
 
 
 def _tables(each: Series, qualifiers: list[Table]) -> Iterator[tuple[str, str, Table]]:
@@ -101,7 +108,7 @@ def write_hepdata(results: Results, folder: Path) -> None:
     for name, study in results.studies.items():
         warning = "FAILED a null or closure test. " * (study.passed is False)
         for each in series(study):
-            for suffix, caption, data in _tables(each, _qualifiers(results, study)):
+            for suffix, caption, data in _tables(each, _qualifiers(results, study, each)):
                 number = len(entries) + 1
                 title = "".join(c if c.isalnum() or c in " ._-" else "_" for c in " ".join([name, *each.name]))
                 folder.mkdir(exist_ok=True)

@@ -1,26 +1,24 @@
 """What a kind of result contributes to the report."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
-from itertools import chain, count
-from typing import Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
-import hist
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from jqexp.report.canvas import Canvas
-from jqexp.results.base import Estimate, JetCount, Points, StudyResult, Verdict
+from jqexp.results.base import Estimate, JetCount, Name, Points, StudyResult, Verdict
 
-Name = tuple[str, ...]
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.figure import Figure
 
-# File systems allow 255 bytes, suffix included, and one Chinese letter takes nine once it is encoded.
-_LONGEST_NAME = 240
-_KEPT_OF_LONG_NAME = 90
+
+__all__ = ["Name", "Series", "Table", "figures", "histograms", "series", "tables"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class Series:
     """Points for publication, against `x`: bin edges, or one value for each point.
 
     `caption` is plain text and the axis labels may hold LaTeX. Where `defined` is false there is no value.
+    `pt` is its window, if that is not the study's. If its name starts with a view, it has that view's jet definition.
     """
 
     name: Name
@@ -56,6 +55,11 @@ class Series:
     points: Points
     defined: Sequence[bool] | None = None
     correlated: bool = True
+    pt: tuple[float, float] | None = None
+
+    @property
+    def view(self) -> str | None:
+        return self.name[0] if self.name else None
 
 
 @singledispatch
@@ -70,6 +74,8 @@ def tables(result: StudyResult) -> Iterable[Table]:
 
 def histogram(values: ArrayLike, variances: ArrayLike, *edges: ArrayLike, label: str = "") -> hist.Hist:
     """With `Weight` storage, the only one that keeps variances through a ROOT file."""
+    import hist
+
     axes: list[Any] = [hist.axis.Variable(np.asarray(each, float), label=label) for each in edges]
     filled = hist.Hist(*axes, storage=hist.storage.Weight())
     filled[...] = np.stack(np.broadcast_arrays(np.asarray(values, float), np.asarray(variances, float)), axis=-1)
@@ -115,22 +121,3 @@ def verdict_table(tests: Sequence[Verdict]) -> Table:
         for test in sorted(tests, key=lambda test: test.passed)
     ]
     return Table(["test", "verdict", "chi2 / ndf", "p", "finding"], rows)
-
-
-def safe_name(names: Iterable[str], joint: str) -> str:
-    """Names joined into a path, percent-encoded so that none can leave its folder."""
-    return joint.join(quote(name, safe="").replace("..", "%2E%2E") if name != "." else "%2E" for name in names)
-
-
-def file_name(*names: str) -> str:
-    """Names joined into that of one file or folder. A long one is cut, and ends with a hash of the whole."""
-    whole = safe_name(names, "_")
-    if len(whole) <= _LONGEST_NAME:
-        return whole
-    return f"{whole[:_KEPT_OF_LONG_NAME]}-{hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()}"
-
-
-def unused(name: str, is_taken: Callable[[str], bool]) -> str:
-    """The name, or else `name~2`, `name~3` and so on: the view `a_b` with `c`, and `a` with `b_c`, join alike."""
-    options = chain([name], (f"{name}~{number}" for number in count(2)))
-    return next(option for option in options if not is_taken(option))

@@ -1,10 +1,11 @@
 """The `roc` and `scan` studies in figures, histograms and tables."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-import hist
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.figure import Figure
 
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
 from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
@@ -12,6 +13,10 @@ from jqexp.report.unfolding import draw_diagnostics
 from jqexp.results.base import Estimate
 from jqexp.results.roc import Curve, CurvesResult, InformationLoss, RocResult, ScanResult, Separation
 from jqexp.statistics.uncertainty import side_by_side
+
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.figure import Figure
 
 _SCANNED = {
     "m": "$M$-body phase space",
@@ -90,7 +95,7 @@ def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, 
         for curve in curves:
             labelled.append((curve.label + ", corrected" * bool(curve.detector_level), curve))
             labelled += [(f"{curve.label}, detector level", curve.detector_level)] if curve.detector_level else []
-        yield ("roc", view), draw_curves(canvas, result.fpr, labelled, f"View: {plain(view)}")
+        yield ("roc", view), draw_curves(canvas.showing(view), result.fpr, labelled, f"View: {plain(view)}")
         for name, curve in zip(curve_names(curves), curves, strict=True):
             if curve.unfolding:
                 yield ("unfolding", view, name), draw_diagnostics(canvas, curve.unfolding)
@@ -105,12 +110,13 @@ def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, 
 figures.register(CurvesResult, curve_figures)
 
 
-@figures.register
+@figures.register(ScanResult)
 def _scan_figures(result: ScanResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     figure, panels = canvas.figure((1, 1), (8, 8.5))
     entries = []
     for index, (view, curves) in enumerate(by_view(result.curves).items()):
-        yield ("roc", view), draw_curves(canvas, result.fpr, [(c.label, c) for c in curves], f"View: {plain(view)}")
+        labelled = [(curve.label, curve) for curve in curves]
+        yield ("roc", view), draw_curves(canvas.showing(view), result.fpr, labelled, f"View: {plain(view)}")
         scanned = sorted((c for c in curves if c.value is not None), key=lambda curve: curve.value or 0)
         for axes, measure in zip(panels, ("auc", "bits"), strict=True):
             values, errors = zip(*((getattr(c, measure).value, getattr(c, measure).stat) for c in scanned), strict=True)
@@ -138,7 +144,7 @@ def curve_histograms(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[
         yield from point_histograms((curve.view, name), curve.tpr, edges, "false-positive rate")
 
 
-@histograms.register
+@histograms.register(CurvesResult)
 def _histograms(result: CurvesResult) -> Iterator[tuple[Name, hist.Hist]]:
     return curve_histograms(result.fpr, result.curves)
 
@@ -157,7 +163,7 @@ def curve_series(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[Seri
         )
 
 
-@series.register
+@series.register(CurvesResult)
 def _series(result: CurvesResult) -> Iterator[Series]:
     return curve_series(result.fpr, result.curves)
 
@@ -182,7 +188,7 @@ def kinematics_caption(result: CurvesResult) -> str:
     return f"AUC of pT and eta alone: {'; '.join(views)}"
 
 
-@tables.register
+@tables.register(CurvesResult)
 def curve_tables(result: CurvesResult) -> Iterator[Table]:
     yield curve_table(result.curves, kinematics_caption(result))
     for report in result.losses:

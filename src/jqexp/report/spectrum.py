@@ -1,13 +1,13 @@
 """A `spectrum` study in figures, histograms and tables."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+from __future__ import annotations
 
-import hist
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
@@ -24,9 +24,24 @@ from jqexp.report.parts import (
     with_error,
 )
 from jqexp.report.unfolding import draw_breakdown, draw_correlations, draw_diagnostics
-from jqexp.results.base import Points
-from jqexp.results.spectrum import Ratio, ResponseReport, SpectrumResult, ViewSpectra
+from jqexp.results.base import Estimate, Points
+from jqexp.results.spectrum import Ratio, ResponseReport, SpectrumResult, ViewSpectra, WindowSpectra
 from jqexp.statistics.uncertainty import element
+
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# A yield that spans more than this factor is drawn on a logarithmic axis.
+_LINEAR_RANGE = 30
+_SMALL = 1e-3
+_NORMALISED = {
+    "bins": "per jet in the bins",
+    "jets": "per jet in the pT window",
+    "events": "per event",
+    "cross_section": "in mb",
+}
 
 
 def draw_points(axes: Axes, edges: list[float], points: Points, shade: str, shape: str) -> Any:
@@ -47,13 +62,47 @@ def axis_label(result: SpectrumResult) -> str:
 
 
 def density_label(result: SpectrumResult) -> str:
+    per_x = rf"/\mathrm{{d}}{result.symbol}"
+    if result.normalise == "cross_section":
+        counted = r"\Sigma" if result.correlator else r"\sigma"
+        return rf"$\mathrm{{d}}{counted}{per_x}$ (mb{'/' + result.unit if result.unit else ''})"
     counted = r"\Sigma" if result.correlator else "N"
-    return rf"$(1/N_\mathrm{{jets}})\ \mathrm{{d}}{counted}/\mathrm{{d}}{result.symbol}$"
+    total = "events" if result.normalise == "events" else "jets"
+    return rf"$(1/N_\mathrm{{{total}}})\ \mathrm{{d}}{counted}{per_x}$"
 
 
-def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Figure:
-    figure, panels = canvas.figure((3, 1.3), (8, 8.5)) if spectra.ratio else canvas.figure()
-    top, bottom = panels if spectra.ratio else (panels, panels)
+@dataclass(frozen=True)
+class Panel:
+    """One pT window of one view. Its `name` is the view, and then the window if there are several."""
+
+    view: ViewSpectra
+    window: WindowSpectra
+    name: Name
+
+    @property
+    def title(self) -> str:
+        if len(self.name) == 1 or self.window.pt is None:
+            return self.view.view
+        return f"{self.view.view}, {self.window.pt[0]:g} to {self.window.pt[1]:g} GeV"
+
+    def global_errors(self) -> str:
+        listed = [f"{name} {each.global_error:.1%}" for name, each in self.window.classes.items() if each.global_error]
+        return f"Global error of the exposure: {', '.join(listed)}" if listed else ""
+
+
+def panels(result: SpectrumResult) -> Iterator[Panel]:
+    for view in result.views():
+        for window in view.windows:
+            name: Name = (view.view,)
+            if window.pt and len(view.windows) > 1:
+                name += (f"pt_{window.pt[0]:g}_{window.pt[1]:g}",)
+            yield Panel(view, window, name)
+
+
+def _spectra(result: SpectrumResult, panel: Panel, canvas: Canvas) -> Figure:
+    spectra = panel.window
+    figure, axes = canvas.figure((3, 1.3), (8, 8.5)) if spectra.ratio else canvas.figure()
+    top, bottom = axes if spectra.ratio else (axes, axes)
     entries = []
     for index, (sample, spectrum) in enumerate(spectra.classes.items()):
         untagged = f" ({spectrum.untagged.value:.1%} untagged)" if spectrum.untagged else ""
@@ -63,7 +112,12 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
             line = top.stairs(spectra.uncorrected[sample].values, result.edges, baseline=None, color=colour(index))
             line.set_linestyle(":")
             entries.append((line, f"{canvas.label(sample)}, uncorrected"))
-    top.set_ylim(0, top.get_ylim()[1] * 1.15)
+    values = np.array([each.values for each in spectra.classes.values()])
+    is_yield = result.normalise in ("events", "cross_section")
+    if is_yield and values.min() > 0 and values.max() > _LINEAR_RANGE * values.min():
+        top.set_yscale("log")
+    else:
+        top.set_ylim(0, top.get_ylim()[1] * 1.15)
     top.set_ylabel(density_label(result))
     legend(top, entries, loc="best")
     if spectra.ratio:
@@ -75,25 +129,29 @@ def _spectra(result: SpectrumResult, spectra: ViewSpectra, canvas: Canvas) -> Fi
     if result.correlator and result.edges[0] > 0:
         bottom.set_xscale("log")
     bottom.set(xlim=(result.edges[0], result.edges[-1]), xlabel=axis_label(result))
-    line = f"View: {plain(spectra.view)}"
-    reports = list(spectra.unfolding.values())
-    line += f", corrected to {plain(reports[0].truth_view)} ({result.correction})" if reports else ""
-    line += "; bars stat., boxes syst." * any(spectrum.sources for spectrum in spectra.classes.values())
-    canvas.caption(top, line, samples=[report.response for report in reports])
+    line = f"View: {plain(panel.view.view)}"
+    reports = list(panel.view.unfolding.values())
+    if reports:
+        line += f", corrected to {plain(reports[0].truth_view)} ({result.correction})"
+    if any(spectrum.sources for spectrum in spectra.classes.values()):
+        line += "; bars stat., boxes syst."
+    canvas.caption(top, line, plain(panel.global_errors()), samples=[report.response for report in reports])
     return figure
 
 
-def _response(result: SpectrumResult, view: str, response: ResponseReport, canvas: Canvas) -> Figure:
+def _response(result: SpectrumResult, response: ResponseReport, canvas: Canvas) -> Figure:
     figure, axes = canvas.figure(size=(8, 7))
-    matrix, count = np.array(response.matrix), len(result.edges) - 1
-    shares, cells = ratio(matrix, matrix.sum(axis=0)), np.arange(count + 1)
+    matrix = np.array(response.matrix)
+    count = len(result.edges) - 1
+    shares = ratio(matrix, matrix.sum(axis=0))
+    cells = np.arange(count + 1)
     mesh = axes.pcolormesh(cells, cells, shares, cmap="Blues", vmin=0, vmax=1)
     figure.colorbar(mesh).set_label("Share of the truth bin's matched jets", fontsize=15)
     for (row, column), share in np.ndenumerate(shares) if count <= 10 else ():
         shade = "white" if share > 0.55 else "black"
         axes.text(column + 0.5, row + 0.5, f"{share:.2f}", ha="center", va="center", color=shade, fontsize=13)
     ticks = cells[:: -(-count // 8)]
-    for axis, level in ((axes.xaxis, response.truth_view), (axes.yaxis, view)):
+    for axis, level in ((axes.xaxis, response.truth_view), (axes.yaxis, response.view or str(canvas.view))):
         axis.set_ticks(ticks, [f"{result.edges[tick]:.3g}" for tick in ticks])
         axis.set_label_text(f"{axis_label(result)}, {plain(level)}")
     axes.minorticks_off()
@@ -103,68 +161,99 @@ def _response(result: SpectrumResult, view: str, response: ResponseReport, canva
     return figure
 
 
-@figures.register
-def _figures(result: SpectrumResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
-    for spectra in result.views():
-        view, label = spectra.view, axis_label(result)
-        yield ("spectrum", view), _spectra(result, spectra, canvas)
-        if spectra.response:
-            yield ("response", view), _response(result, view, spectra.response, canvas)
-        if spectra.unfolding:
-            yield ("correlation", view), draw_correlations(canvas, spectra.classes, result.edges, label)
-            yield ("unfolding", view), draw_diagnostics(canvas, spectra.unfolding)
-        if any(spectrum.sources for spectrum in spectra.classes.values()):
-            yield ("uncertainties", view), draw_breakdown(canvas, spectra.classes, result.edges, label)
+def _distinct_responses(window: WindowSpectra) -> dict[Name, ResponseReport]:
+    """The first class's under no further name, and any other one under its class's."""
+    distinct: dict[Name, ResponseReport] = {}
+    for name, response in window.responses.items():
+        if response not in distinct.values():
+            distinct[(name,) if distinct else ()] = response
+    return distinct
 
 
-@histograms.register
+@figures.register(SpectrumResult)
+def _figures(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Name, Figure]]:
+    label = axis_label(result)
+    for panel in panels(result):
+        canvas = whole.showing(panel.view.view, panel.window.pt)
+        classes = panel.window.classes
+        yield ("spectrum", *panel.name), _spectra(result, panel, canvas)
+        for suffix, response in _distinct_responses(panel.window).items():
+            yield ("response", *panel.name, *suffix), _response(result, response, canvas)
+        if panel.view.unfolding:
+            yield ("correlation", *panel.name), draw_correlations(canvas, classes, result.edges, label)
+        if any(spectrum.sources for spectrum in classes.values()):
+            yield ("uncertainties", *panel.name), draw_breakdown(canvas, classes, result.edges, label)
+    for view in result.views():
+        if view.unfolding:
+            canvas = whole.showing(view.view, view.pt_range())
+            yield ("unfolding", view.view), draw_diagnostics(canvas, view.unfolding)
+
+
+@histograms.register(SpectrumResult)
 def _histograms(result: SpectrumResult) -> Iterator[tuple[Name, hist.Hist]]:
-    for spectra in result.views():
+    for panel in panels(result):
+        spectra = panel.window
         named: dict[Name, Points] = {("classes", name): each for name, each in spectra.classes.items()}
         named |= {("uncorrected", name): each for name, each in (spectra.uncorrected or {}).items()}
-        named |= {("ratio",): spectra.ratio} if spectra.ratio else {}
+        if spectra.ratio:
+            named["ratio",] = spectra.ratio
         for name, points in named.items():
-            yield from point_histograms((spectra.view, *name), points, result.edges, result.observable)
-        if response := spectra.response:
+            yield from point_histograms((*panel.name, *name), points, result.edges, result.observable)
+        for number, (sample, response) in enumerate(spectra.responses.items()):
             matrix = histogram(response.matrix, response.matrix_variance, result.edges, result.edges)
-            yield (spectra.view, "response"), matrix
+            yield (*panel.name, "responses", sample), matrix
+            if number == 0:
+                yield (*panel.name, "response"), matrix
 
 
-@series.register
+@series.register(SpectrumResult)
 def _series(result: SpectrumResult) -> Iterator[Series]:
     axis = f"${result.symbol}$", result.unit, result.edges
     level = f"corrected by {result.correction}" if result.correction else "not corrected"
-    for spectra in result.views():
-        about = f"{result.observable} in the view {spectra.view}, {level}"
-        for name, spectrum in spectra.classes.items():
+    for panel in panels(result):
+        about = f"{result.observable} in the view {panel.title}, {level}"
+        pt = panel.window.pt
+        for name, spectrum in panel.window.classes.items():
             filled = [value != 0 for value in spectrum.values]
-            yield Series((spectra.view, name), f"{name}: {about}", *axis, density_label(result), spectrum, filled)
-        if quotient := spectra.ratio:
+            yield Series((*panel.name, name), f"{name}: {about}", *axis, density_label(result), spectrum, filled, pt=pt)
+        if quotient := panel.window.ratio:
             caption = f"{quotient.numerator} over {quotient.denominator}: {about}"
             filled = [defined and value != 0 for defined, value in zip(quotient.defined, quotient.values, strict=True)]
-            yield Series((spectra.view, "ratio"), caption, *axis, "Ratio", quotient, filled)
+            yield Series((*panel.name, "ratio"), caption, *axis, "Ratio", quotient, filled, pt=pt)
 
 
 def _cell(points: Points, index: int) -> str:
+    """To two digits of the statistical error. A small number, as a cross section in mb is, gets a power of ten."""
     if isinstance(points, Ratio) and not points.defined[index]:
         return "-"
-    stat = points.stat[index]
-    return with_error(element(points, index), int(np.clip(1 - np.floor(np.log10(stat)), 0, 8)) if stat > 1e-12 else 2)
+    number = element(points, index)
+    power = int(np.floor(np.log10(abs(number.value)))) if 0 < abs(number.value) < _SMALL else 0
+    scaled = Estimate(**{name: getattr(number, name) / 10.0**power for name in ("value", "stat", "syst")})
+    digits = int(np.clip(1 - np.floor(np.log10(scaled.stat)), 0, 8)) if scaled.stat > 1e-12 else 2
+    return f"({with_error(scaled, digits)})e{power}" if power else with_error(scaled, digits)
 
 
-@tables.register
+@tables.register(SpectrumResult)
 def _tables(result: SpectrumResult) -> Iterator[Table]:
-    for spectra in result.views():
+    for panel in panels(result):
+        spectra = panel.window
         columns: list[tuple[str, Points]] = list(spectra.classes.items())
-        columns += [("ratio", spectra.ratio)] if spectra.ratio else []
+        if spectra.ratio:
+            columns.append(("ratio", spectra.ratio))
         rows = [
             [f"{low:.4g} to {high:.4g}", *(_cell(points, index) for _, points in columns)]
             for index, (low, high) in enumerate(pairwise(result.edges))
         ]
         if untagged := [with_error(each.untagged) for each in spectra.classes.values() if each.untagged]:
-            rows.append(["untagged share", *untagged, *[""] * bool(spectra.ratio)])
-        caption = f"View {spectra.view}, value ± stat." + " ± syst." * any(each.sources for _, each in columns)
-        caption += f", corrected ({result.correction})" if result.correction else ""
-        if spectra.response:
-            caption += ". Purity: " + ", ".join(f"{purity:.2f}" for purity in spectra.response.purity)
+            rows.append(["untagged share", *untagged, *([""] if spectra.ratio else [])])
+        caption = f"View {panel.title}, {_NORMALISED[result.normalise]}, value ± stat."
+        if any(each.sources for _, each in columns):
+            caption += " ± syst."
+        if result.correction:
+            caption += f", corrected ({result.correction})"
+        for suffix, response in _distinct_responses(spectra).items():
+            purities = ", ".join(f"{purity:.2f}" for purity in response.purity)
+            caption += f". {' for '.join(['Purity', *suffix])}: {purities}"
+        if panel.global_errors():
+            caption += f". {panel.global_errors()}"
         yield Table([result.observable, *(name for name, _ in columns)], rows, caption)

@@ -1,9 +1,9 @@
 """The `loss` and `tuning` studies in figures, histograms and tables."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-import hist
-from matplotlib.figure import Figure
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
 from jqexp.report.design import distribution_histograms, draw_distributions
@@ -11,8 +11,12 @@ from jqexp.report.parts import Name, Table, figures, histograms, tables, with_er
 from jqexp.report.roc import curve_histograms, curve_names, curve_tables, draw_curves, draw_losses
 from jqexp.results.subtraction import LossResult, TuningPoint, TuningResult
 
+if TYPE_CHECKING:
+    import hist
+    from matplotlib.figure import Figure
 
-@figures.register
+
+@figures.register(LossResult)
 def _loss_figures(result: LossResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     """As figures 9 to 11 of arXiv:2111.14589."""
     whole = [each.view for each in result.multiplicities]
@@ -29,13 +33,13 @@ def _loss_figures(result: LossResult, canvas: Canvas) -> Iterator[tuple[Name, Fi
     yield ("pt_residuals",), draw_distributions(canvas, result.responses)
 
 
-@histograms.register
+@histograms.register(LossResult)
 def _loss_histograms(result: LossResult) -> Iterator[tuple[Name, hist.Hist]]:
     yield from curve_histograms(result.fpr, result.curves)
     yield from distribution_histograms([*result.multiplicities, *result.responses])
 
 
-@tables.register
+@tables.register(LossResult)
 def _loss_tables(result: LossResult) -> Iterator[Table]:
     yield from curve_tables(result)
     rows = [
@@ -58,7 +62,7 @@ def _label(point: TuningPoint) -> str:
     return ", ".join(f"{name} = {value}" for name, value in point.parameters.items())
 
 
-@figures.register
+@figures.register(TuningResult)
 def _tuning_figures(result: TuningResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     figure, axes = canvas.figure()
     entries = []
@@ -88,7 +92,7 @@ def _tuning_figures(result: TuningResult, canvas: Canvas) -> Iterator[tuple[Name
     yield ("tuning",), figure
 
 
-@tables.register
+@tables.register(TuningResult)
 def _tuning_tables(result: TuningResult) -> Iterator[Table]:
     named = [(_label(point), point) for point in result.points] + [
         (f"again: {_label(result.confirmed)}", result.confirmed)

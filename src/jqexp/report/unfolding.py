@@ -1,15 +1,19 @@
 """Figures on the errors of a result and on the unfolding behind it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
 from jqexp.results.base import Points
 from jqexp.results.unfolding import UnfoldingReport
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def draw_correlations(canvas: Canvas, classes: Mapping[str, Points], edges: Sequence[float], label: str) -> Figure:
@@ -58,6 +62,8 @@ def draw_breakdown(canvas: Canvas, classes: Mapping[str, Points], edges: Sequenc
 
 def draw_diagnostics(canvas: Canvas, reports: Mapping[str, UnfoldingReport]) -> Figure:
     """The tails of the weights, and for an iterative method its convergence."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
     iterative = any(report.chi2 for report in reports.values())
     figure = canvas.blank((7 + 7 * iterative, 5.8))
     panels = figure.subplots(1, 1 + iterative, squeeze=False, gridspec_kw={"wspace": 0.3})[0]

@@ -1,21 +1,30 @@
 """The records that all studies share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, computed_field
 
 from jqexp.results.style import Style
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 1
 
 Vector = list[float]
 Matrix = list[list[float]]
+Name = tuple[str, ...]
 
 
 class Record(BaseModel):
     """Frozen, and finite in every number."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True)
+    has_systematics: ClassVar[bool] = True
+
+    def name_in_list(self) -> Name | None:
+        """What tells this record from the others in a list. Systematics find its numbers by it."""
+        return None
 
 
 class Estimate(Record):
@@ -42,6 +51,13 @@ class Points(Record):
     sources: dict[str, Vector] = {}
     stat_sources: dict[str, Vector] = {}
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each point: its value, its two errors, and each systematic source."""
+        import pandas as pd
+
+        sources = {f"syst: {name}": errors for name, errors in self.sources.items()}
+        return pd.DataFrame({"value": self.values, "stat": self.stat, "syst": self.syst} | sources)
+
 
 class Verdict(Record):
     """A null or closure test. It fails with probability `rate` or less when nothing is wrong."""
@@ -67,7 +83,8 @@ class JetCount(Record):
 class StudyResult(Record):
     """A study's answer. `remarks` are what a reader must know before quoting it.
 
-    `passed` is null for a study without `tests`.
+    `passed` is null for a study without `tests`. `jet_definitions` has the radius, `max_eta` and `min_pt` of each
+    view that the result is stated for.
     """
 
     type: str
@@ -76,6 +93,15 @@ class StudyResult(Record):
     remarks: list[str] = []
     tests: list[Verdict] = []
     jet_counts: list[JetCount] = []
+    jet_definitions: dict[str, dict[str, float]] = {}
+
+    def name_of(self, record: Record, place: Name) -> Name:
+        """The name of a record in this result. By default it is its `place`: fields, keys, and names in lists."""
+        return place
+
+    def implied_values(self) -> dict[Name, Vector]:
+        """Further numbers that follow from its own, under the names that another result may give them."""
+        return {}
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -116,6 +142,12 @@ class Results(Record):
     samples: dict[str, SampleReport]
     studies: dict[str, SerializeAsAny[StudyResult]]
     provenance: dict[str, Any]
+
+    def jets_of(self, study: StudyResult, view: str | None = None) -> list[dict[str, float]]:
+        """The distinct jet definitions behind a study, or behind its part in one view."""
+        definitions = study.jet_definitions
+        listed = [definitions[view]] if view in definitions else list(definitions.values()) or [self.jets]
+        return [each for index, each in enumerate(listed) if each not in listed[:index]]
 
     def sample_of(self, name: str) -> tuple[SampleReport, str]:
         """The sample that a class names, and the suffix of its half, if any."""

@@ -1,14 +1,16 @@
 """The results of the studies that design observables or look at many at once."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from jqexp.results.base import Estimate, Matrix, Points, Record, StudyResult, Vector
+from jqexp.results.base import Estimate, Matrix, Name, Points, Record, StudyResult, Vector
 from jqexp.results.roc import Curve
 
 
 class Distribution(Record):
     """Each class's (1/N) dN/dx for one observable; x is its logarithm if the symbol says so."""
 
+    # Its bins follow its jets, so a variation's cannot be compared with them.
+    has_systematics: ClassVar[bool] = False
     view: str
     label: str
     symbol: str
@@ -40,6 +42,9 @@ class LassoObservable(Curve, Designed):
     stability: dict[str, float]
     gain: dict[str, Estimate]
 
+    def name_in_list(self) -> Name:
+        return self.view, self.formula
+
 
 class LassoResult(StudyResult):
     """Every curve is measured on the events that took no part in the design."""
@@ -51,6 +56,9 @@ class LassoResult(StudyResult):
     observables: list[LassoObservable]
     traditional: list[Curve]
     distributions: list[Distribution]
+
+    def all_curves(self) -> list[Curve]:
+        return [*self.traditional, *self.observables]
 
 
 class JointDistribution(Record):

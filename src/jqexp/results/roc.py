@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from jqexp.results.base import Estimate, Points, Record, StudyResult, Vector
+from jqexp.results.base import Estimate, Name, Points, Record, StudyResult, Vector
+from jqexp.results.numbers import names_in_list
 from jqexp.results.unfolding import UnfoldingReport
 
 
@@ -19,6 +20,7 @@ class Curve(Separation):
 
     `training_auc` is that of the jets it learned from, and `model` the file in which it is saved. A corrected
     curve has its `detector_level` beside it. `value` is the scanned one, and `upper_limit` that of a null test.
+    An observable is used as a score with the `sign` 1 or -1.
     """
 
     view: str
@@ -28,14 +30,18 @@ class Curve(Separation):
     effective_jets: dict[str, float]
     training_auc: float | None = None
     model: str | None = None
+    sign: int | None = None
     value: float | None = None
     upper_limit: float | None = None
     detector_level: Separation | None = None
     unfolding: dict[str, UnfoldingReport] = {}
 
+    def name_in_list(self) -> Name:
+        return self.view, self.label
+
 
 class Difference(Record):
-    """Curve number `first` minus curve number `second`, with errors from shared bootstrap draws."""
+    """Curve number `first` minus curve number `second`, with errors from shared draws and shared variations."""
 
     first: int
     second: int
@@ -49,6 +55,9 @@ class Kinematics(Record):
     view: str
     unbalanced: Estimate
     balanced: Estimate
+
+    def name_in_list(self) -> Name:
+        return (self.view,)
 
 
 class SubtractedView(Record):
@@ -77,6 +86,28 @@ class CurvesResult(StudyResult):
     differences: list[Difference]
     kinematics: list[Kinematics]
     losses: list[InformationLoss] = []
+
+    def all_curves(self) -> list[Curve]:
+        return self.curves
+
+    def name_of(self, record: Record, place: Name) -> Name:
+        """A difference goes by its two curves, wherever it is listed."""
+        if isinstance(record, Difference):
+            return self._difference_name(record.first, record.second)
+        return place
+
+    def implied_values(self) -> dict[Name, Vector]:
+        """Each difference the other way round."""
+        implied = {}
+        for each in self.differences:
+            name = self._difference_name(each.second, each.first)
+            implied[*name, "auc"] = [-each.auc.value]
+            implied[*name, "bits"] = [-each.bits.value]
+        return implied
+
+    def _difference_name(self, first: int, second: int) -> Name:
+        names = names_in_list(self.curves)
+        return ("differences", *names[first], "less", *names[second])
 
 
 class RocResult(CurvesResult):

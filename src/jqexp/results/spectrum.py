@@ -1,17 +1,48 @@
 """The result of a `spectrum` study."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from jqexp.results.base import Estimate, Matrix, Points, Record, StudyResult, Vector
+import numpy as np
+from pydantic import model_validator
+
+from jqexp.results.base import Estimate, Matrix, Name, Points, Record, StudyResult, Vector
 from jqexp.results.unfolding import UnfoldingReport
 
+if TYPE_CHECKING:
+    import hist
+    import pandas as pd
 
-class Spectrum(Points):
-    """(1/N) dN/dx in each bin. `jets` counts the measured jets that make up N.
+Normalisation = Literal["bins", "jets", "events", "cross_section"]
 
-    `effective_jets` is (sum of w)^2 / (sum of w^2) over them.
 
-    For a groomed observable, `untagged` is the share of untagged jets among these and them together.
+class BinnedPoints(Points):
+    """A value in each bin. `global_error` is the exposure's: relative, common to all bins, and not part of `syst`."""
+
+    edges: Vector
+    global_error: float = 0.0
+
+    def to_hist(self) -> "hist.Hist":
+        """The values as they are published, not counts. The variances are the statistical ones."""
+        import hist
+
+        filled = hist.Hist(hist.axis.Variable(self.edges), storage=hist.storage.Weight())
+        filled[...] = np.column_stack([self.values, np.square(self.stat)])
+        return filled
+
+    def to_frame(self) -> "pd.DataFrame":
+        frame = super().to_frame()
+        frame.insert(0, "low", self.edges[:-1])
+        frame.insert(1, "high", self.edges[1:])
+        return frame
+
+
+class Spectrum(BinnedPoints):
+    """dN/dx in each bin, normalised as the study says. `jets` counts the measured jets in the bins.
+
+    Where the spectrum is per jet in the pT window, it counts all of those. `effective_jets` is
+    (sum of w)^2 / (sum of w^2) over the same jets.
+
+    For a groomed observable, `untagged` is the share of untagged jets among them and those in the bins together.
     """
 
     jets: int
@@ -19,8 +50,8 @@ class Spectrum(Points):
     untagged: Estimate | None = None
 
 
-class Ratio(Points):
-    """One class over another. A bin with an empty denominator is not `defined`, and holds zeros."""
+class Ratio(BinnedPoints):
+    """One class over another. A bin whose denominator is not positive is not `defined`, and holds zeros."""
 
     numerator: str
     denominator: str
@@ -37,6 +68,7 @@ class ResponseReport(Record):
     """
 
     sample: str
+    view: str | None = None
     truth_view: str
     matrix: Matrix
     matrix_variance: Matrix
@@ -47,10 +79,23 @@ class ResponseReport(Record):
     fakes: float
 
 
-class ViewSpectra(Record):
-    """The classes' spectra in one view. With a correction, `uncorrected` holds them as measured.
+class WindowSpectra(Record):
+    """The classes' spectra in one pT window. With a correction, `uncorrected` holds them as measured."""
 
-    `response` is that of the first class.
+    pt: tuple[float, float] | None
+    classes: dict[str, Spectrum]
+    ratio: Ratio | None
+    uncorrected: dict[str, Spectrum] | None = None
+    responses: dict[str, ResponseReport] = {}
+
+    def name_in_list(self) -> Name:
+        return (f"pT {self.pt}",)
+
+
+class ViewSpectra(Record):
+    """The `windows` of one view. `classes`, `ratio` and `uncorrected` repeat the first window's.
+
+    `response` repeats that of the first class there.
     """
 
     view: str
@@ -59,19 +104,73 @@ class ViewSpectra(Record):
     uncorrected: dict[str, Spectrum] | None = None
     response: ResponseReport | None = None
     unfolding: dict[str, UnfoldingReport] = {}
+    windows: list[WindowSpectra]
+
+    @classmethod
+    def of(
+        cls, view: str, windows: list[WindowSpectra], unfolding: dict[str, UnfoldingReport] | None = None
+    ) -> "ViewSpectra":
+        first = windows[0]
+        return cls(
+            view=view,
+            classes=first.classes,
+            ratio=first.ratio,
+            uncorrected=first.uncorrected,
+            response=next(iter(first.responses.values()), None),
+            unfolding=unfolding or {},
+            windows=windows,
+        )
+
+    def name_in_list(self) -> Name:
+        return (self.view,)
+
+    def pt_range(self) -> tuple[float, float] | None:
+        """Of all windows together."""
+        first = self.windows[0].pt
+        last = self.windows[-1].pt
+        return (first[0], last[1]) if first and last else None
 
 
 class SpectrumResult(ViewSpectra, StudyResult):
-    """The first view's spectra, and those of any `other_views`. A `correlator`'s are (1/N) dSigma/dx."""
+    """The first view's spectra, and those of any `other_views`. A `correlator`'s are of dSigma/dx.
+
+    `pt` is the first window.
+    """
 
     type: Literal["spectrum"] = "spectrum"
     observable: str
     symbol: str
     unit: str
     correlator: bool
+    normalise: Normalisation
     correction: str | None
     edges: Vector
     other_views: list[ViewSpectra]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        """A result that was stored without `windows` has one, and is per jet."""
+        if not isinstance(stored, dict) or "windows" in stored:
+            return stored
+        others = [_with_window(view, stored) for view in stored["other_views"]]
+        normalise = "jets" if stored["correlator"] else "bins"
+        return _with_window(stored, stored) | {"other_views": others, "normalise": normalise}
+
     def views(self) -> list[ViewSpectra]:
         return [self, *self.other_views]
+
+    def name_of(self, record: Record, place: Name) -> Name:
+        """A view goes by its name alone, whether or not it is the first."""
+        return (record.view,) if isinstance(record, ViewSpectra) else place
+
+
+def _with_window(view: dict[str, Any], study: dict[str, Any]) -> dict[str, Any]:
+    edges = {"edges": study["edges"]}
+    spectra = {
+        "classes": {name: each | edges for name, each in view["classes"].items()},
+        "ratio": view["ratio"] and view["ratio"] | edges,
+        "uncorrected": view.get("uncorrected") and {name: each | edges for name, each in view["uncorrected"].items()},
+    }
+    responses = {next(iter(view["classes"])): view["response"]} if view.get("response") else {}
+    return view | spectra | {"windows": [spectra | {"pt": study["pt"], "responses": responses}]}

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from jqexp.results.base import Estimate, Record, StudyResult
+from jqexp.results.base import Estimate, Name, Record, StudyResult
 from jqexp.results.design import Distribution
 from jqexp.results.roc import CurvesResult
 
@@ -23,6 +23,9 @@ class Performance(Record):
     random_cone_mean: Estimate | None = None
     random_cone_width: Estimate | None = None
 
+    def name_in_list(self) -> Name:
+        return self.view, self.sample
+
 
 class LossResult(CurvesResult):
     """`responses` are the distributions of the cone's pT less its anchor's."""
@@ -39,6 +42,9 @@ class TuningPoint(Record):
     bits: Estimate
     scale: Estimate
     resolution: Estimate
+
+    def name_in_list(self) -> Name:
+        return (str(self.parameters),)
 
 
 class TuningResult(StudyResult):

@@ -4,8 +4,8 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo, model_validator
-from scipy.interpolate import RegularGridInterpolator
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
@@ -64,7 +64,9 @@ class Table(Model):
     def __call__(self, particles: Particles, events: Events) -> Floats:
         axes = self._axes()
         places = [np.clip(_coordinate(name, particles, events), k[0], k[-1]) for name, k in axes.items()]
-        return RegularGridInterpolator(list(axes.values()), np.array(self.values, float))(np.column_stack(places))
+        return scipy.interpolate.RegularGridInterpolator(list(axes.values()), np.array(self.values, float))(
+            np.column_stack(places)
+        )
 
 
 class Histogram(Model):

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.integrate import trapezoid
 
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import InputError
@@ -32,7 +31,7 @@ class Ranking:
 
 def area(fpr: Floats, tpr: Floats) -> float:
     """The area under straight lines between the points, which counts ties half."""
-    return float(trapezoid(tpr, fpr))
+    return float(np.trapezoid(tpr, fpr))
 
 
 def on_grid(fpr: Floats, tpr: Floats) -> Floats:

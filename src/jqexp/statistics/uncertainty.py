@@ -1,6 +1,7 @@
-"""From replicas and signed shifts to the errors of a result."""
+"""From replicas and signed shifts to the errors of a result. All sources of error are combined here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -9,13 +10,129 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.results.base import Estimate, Points
 from jqexp.statistics.bootstrap import covariance
 
-Measured = TypeVar("Measured", Points, Estimate)
+Number = TypeVar("Number", Points, Estimate)
 Rule = Literal["rms", "max", "quadrature"]
 Sources = Mapping[str, Floats]
 """The covariance matrix of each systematic source."""
 
+SEEDS = "seeds"
+"""The shifts of an ensemble's members from their mean."""
+UNRESOLVED = "unresolved"
+"""Shifts that are random draws: the method's bias on each of some truths that look like the data."""
+NON_CLOSURE = "non-closure"
+# These all probe how far an unfolding is regularised. They overlap, so they form one group.
+_REGULARISATION = ("iterations", "prior", "pt_range", "binning")
 
-def largest(shifts: Sequence[Floats]) -> Floats:
+
+@dataclass(frozen=True)
+class Measured:
+    """Some numbers, with all that is known of their errors.
+
+    Every array has the numbers along its last axis. `replicas` resample the data and any simulation;
+    `data_replicas` repeat the first of them with the data alone. `shifts[name]` has a row for each value of a
+    variation: the varied numbers less the nominal ones. `biases[class, test]` is what a closure test of that class
+    finds less its truth, in row 0, with the replicas of that difference below.
+
+    Any linear function acts on all of these alike, so a difference keeps every source with its correlation.
+    """
+
+    value: Floats
+    replicas: Floats
+    data_replicas: Floats | None = None
+    shifts: dict[str, Floats] = field(default_factory=dict)
+    biases: dict[tuple[str, str], Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, samples: Floats) -> "Measured":
+        """From values in row 0 and their replicas below."""
+        return cls(samples[0], samples[1:])
+
+    def __getitem__(self, columns: slice) -> "Measured":
+        return self._combined(self, lambda own, _: own[..., columns])
+
+    def __sub__(self, other: "Measured") -> "Measured":
+        return self._combined(other, np.subtract)
+
+    def _combined(self, other: "Measured", function: Callable[[Floats, Floats], Floats]) -> "Measured":
+        data_replicas = None
+        if self.data_replicas is not None and other.data_replicas is not None:
+            data_replicas = function(self.data_replicas, other.data_replicas)
+        return Measured(
+            function(self.value, other.value),
+            function(self.replicas, other.replicas),
+            data_replicas,
+            _by_name(self.shifts, other.shifts, function),
+            _by_name(self.biases, other.biases, function),
+        )
+
+    def points(self) -> Points:
+        matrix = covariance(self.replicas)
+        statistical = Points(
+            values=self.value.tolist(),
+            stat=_errors(matrix),
+            covariance=matrix.tolist(),
+            syst=[0.0] * len(matrix),
+            syst_covariance=np.zeros_like(matrix).tolist(),
+            stat_sources=self._statistical_shares(np.diag(matrix)),
+        )
+        return with_sources(statistical, self.sources())
+
+    def estimate(self) -> Estimate:
+        """Of a single number."""
+        return element(self.points(), 0)
+
+    def _statistical_shares(self, variance: Floats) -> dict[str, list[float]]:
+        """A replica less its data-only twin varies the simulation alone. The two parts are scaled to the total."""
+        if self.data_replicas is None:
+            return {}
+        of_data = np.diag(covariance(self.data_replicas))
+        of_simulation = np.diag(covariance(self.replicas[: len(self.data_replicas)] - self.data_replicas))
+        scale = ratio(variance, of_data + of_simulation)
+        return {"data": np.sqrt(scale * of_data).tolist(), "simulation": np.sqrt(scale * of_simulation).tolist()}
+
+    def sources(self) -> dict[str, Floats]:
+        """The covariance of each systematic source."""
+        sources: dict[str, Floats] = {}
+        for name, shifts in self.shifts.items():
+            if name == UNRESOLVED:
+                sources[name] = shifts.T @ shifts / len(shifts)
+            elif name == SEEDS:
+                # The result is the members' mean.
+                sources[name] = covariance(shifts) / len(shifts)
+            else:
+                sources[name] = largest(shifts)
+        group = {name: sources.pop(name) for name in _REGULARISATION if name in sources}
+        if group:
+            sources |= grouped("unfolding", group, "rms")
+        if self.biases:
+            sources[NON_CLOSURE] = self._non_closure()
+        return sources
+
+    def _non_closure(self) -> Floats:
+        """For each class its largest bias, less what the test's statistical error explains; classes add up."""
+        by_class: dict[str, list[Floats]] = {}
+        for (name, _), samples in self.biases.items():
+            bias = samples[0]
+            excess = bias**2 - np.diag(covariance(samples[1:]))
+            by_class.setdefault(name, []).append(np.sign(bias) * np.sqrt(np.maximum(excess, 0)))
+        return np.sum([largest(shifts) for shifts in by_class.values()], axis=0)
+
+
+Key = TypeVar("Key")
+
+
+def _by_name(
+    first: Mapping[Key, Floats], second: Mapping[Key, Floats], function: Callable[[Floats, Floats], Floats]
+) -> dict[Key, Floats]:
+    """A source that only one side has does not move the other."""
+    combined = {}
+    for name, present in {**first, **second}.items():
+        nothing = np.zeros_like(present)
+        combined[name] = function(first.get(name, nothing), second.get(name, nothing))
+    return combined
+
+
+def largest(shifts: Sequence[Floats] | Floats) -> Floats:
     """The covariance of a variation with several values: in each bin, the largest shift.
 
     The bins are fully correlated, with the signs of the value that moves them most overall.
@@ -44,10 +161,11 @@ def element(measured: Points, index: int) -> Estimate:
 
 def side_by_side(estimates: Sequence[Estimate]) -> Points:
     """Separate numbers as one series, without their correlations."""
-    values, stat, syst = ([getattr(each, name) for each in estimates] for name in ("value", "stat", "syst"))
+    stat = [each.stat for each in estimates]
+    syst = [each.syst for each in estimates]
     names = dict.fromkeys(name for each in estimates for name in each.sources)
     return Points(
-        values=values,
+        values=[each.value for each in estimates],
         stat=stat,
         syst=syst,
         covariance=np.diag(np.square(stat)).tolist(),
@@ -58,28 +176,21 @@ def side_by_side(estimates: Sequence[Estimate]) -> Points:
 
 def points(samples: Floats) -> Points:
     """From values in row 0 and their replicas below."""
-    matrix = covariance(samples)
-    return Points(
-        values=samples[0].tolist(),
-        stat=_errors(matrix),
-        covariance=matrix.tolist(),
-        syst=[0.0] * len(matrix),
-        syst_covariance=np.zeros_like(matrix).tolist(),
-    )
+    return Measured.of(samples).points()
 
 
-def with_sources(measured: Measured, sources: Sources) -> Measured:
+def with_sources(number: Number, sources: Sources) -> Number:
     """With these systematic sources added; one of a name that is there already adds in quadrature."""
-    if isinstance(measured, Estimate):
-        sizes: dict[str, float] = dict(measured.sources)
+    if isinstance(number, Estimate):
+        sizes: dict[str, float] = dict(number.sources)
         for name, matrix in sources.items():
             sizes[name] = float(np.sqrt(sizes.get(name, 0) ** 2 + matrix.item()))
-        return measured.model_copy(update={"sources": sizes, "syst": float(np.linalg.norm([*sizes.values()]))})
-    errors = dict(measured.sources)
+        return number.model_copy(update={"sources": sizes, "syst": float(np.linalg.norm([*sizes.values()]))})
+    errors = dict(number.sources)
     for name, matrix in sources.items():
         errors[name] = np.hypot(errors.get(name, 0), _errors(matrix)).tolist()
-    total = sum(sources.values(), np.array(measured.syst_covariance))
-    return measured.model_copy(update={"sources": errors, "syst": _errors(total), "syst_covariance": total.tolist()})
+    total = sum(sources.values(), np.array(number.syst_covariance))
+    return number.model_copy(update={"sources": errors, "syst": _errors(total), "syst_covariance": total.tolist()})
 
 
 def _errors(matrix: Floats) -> list[float]:

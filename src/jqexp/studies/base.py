@@ -3,24 +3,33 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, ClassVar, Protocol, Self
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
+from jqexp.core.arrays import Floats
+from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import OneOrMore, Plugin, fields_of
-from jqexp.learning.compute import Compute
+from jqexp.core.pieces import Pieces
+from jqexp.core.plugins import OneOrMore, Plugin, error_at, fields_of
+from jqexp.core.work import Work
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
 from jqexp.results.base import StudyResult
 from jqexp.statistics.bootstrap import Bootstrap
+from jqexp.studies.class_views import ClassViews, ViewName, as_written, view_of
+from jqexp.studies.exposure import Exposure
+
+# A systematic's result needs no errors, but a study may divide by them.
+_REPLICAS_IN_VARIATION = 20
 
 
-def _ordered(window: tuple[float, float]) -> tuple[float, float]:
-    if window[0] >= window[1]:
+def _ordered(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if any(low >= high for low, high in pairwise(edges)):
         raise ValueError("give the window as [low, high], with low below high")
-    return window
+    return edges
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -31,7 +40,11 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 Window = Annotated[tuple[float, float], AfterValidator(_ordered)]
+WindowEdges = Annotated[tuple[float, ...], Field(min_length=2, max_length=21), AfterValidator(_ordered)]
 Names = Annotated[OneOrMore[str], AfterValidator(_distinct)]
+ViewNames = Annotated[OneOrMore[ViewName], AfterValidator(_distinct)]
+JetCounter = Callable[[str, str], float]
+"""About how many jets a view will have of a sample."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +61,24 @@ class Context(Compute, Protocol):
     """A study's access to stored jets and to cached, parallel computing."""
 
     @property
-    def definition(self) -> JetDefinition: ...
+    def definition(self) -> JetDefinition:
+        """The config's top-level `jets`."""
 
     @property
     def views(self) -> Mapping[str, View]: ...
 
+    def definition_of(self, view: str) -> JetDefinition: ...
+
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
-        """The jets with low <= anchor pT < high, or all stored ones."""
+        """The jets with low <= anchor pT < high, or all stored ones, as one whole."""
+
+    def pieces(self, sample: str, *views: str) -> list[Pieces]:
+        """For each view, all stored jets as pieces for the workers. Piece n has the same events in every view."""
+
+    def event_weight(self, sample: str, bootstrap: Bootstrap) -> Floats:
+        """The summed weight of the selected events, then its replicas."""
+
+    def exposure(self, sample: str) -> Exposure: ...
 
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
         """Have `write` make a file of this study in the output folder, and return its path there."""
@@ -63,15 +87,35 @@ class Context(Compute, Protocol):
 class Study(Plugin):
     """A question about `classes` (samples) in `views`, for jets in the `pt` window (GeV).
 
-    `intended_species` are the PDG codes that may be stable in one class and decayed in another.
+    An item of `views` may be a mapping, which gives each class a view of its own. `intended_species` are the PDG
+    codes that may be stable in one class and decayed in another.
     """
 
     kind: ClassVar[str] = "study"
+    allows_class_views: ClassVar[bool] = True
     classes: Names
-    views: Names
+    views: ViewNames
     pt: Window | None = None
     replicas: Annotated[int, Field(ge=20, le=100_000)] = 500
     intended_species: list[int] = []
+    _nominal: Any = PrivateAttr(None)
+    _is_variation: bool = PrivateAttr(False)
+
+    @model_validator(mode="after")
+    def _views_name_the_classes(self) -> Self:
+        for view in self.views:
+            if isinstance(view, ClassViews) and not self.allows_class_views:
+                raise error_at(("views",), f"a {self.type} study needs the same views for all classes")
+            if isinstance(view, ClassViews) and view.by_class.keys() != set(self.classes):
+                raise error_at(("views",), f"give one view for each of: {', '.join(self.classes)}")
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"views": [as_written(view) for view in self.views]}
+
+    def pt_range(self) -> tuple[float, float] | None:
+        """From the start of the first pT window to the end of the last."""
+        return (self.pt[0], self.pt[-1]) if self.pt else None
 
     def particle_fields(self) -> set[str]:
         return fields_of([value for _, value in self])
@@ -81,15 +125,24 @@ class Study(Plugin):
         return {}
 
     def needs(self) -> list[Need]:
-        return [Need(sample, view, self.particle_fields()) for view in self.views for sample in self.classes]
+        fields = self.particle_fields()
+        return [Need(name, view_of(view, name), set(fields)) for view in self.views for name in self.classes]
 
-    def trainings(self) -> int:
-        """How many models the study trains for itself."""
-        return 0
+    def needs_exposure(self) -> bool:
+        """Whether it asks its context for the classes' `exposure`."""
+        return False
 
-    def shared_trainings(self) -> dict[str, int]:
-        """How many more it needs, under keys that are equal for studies that share them."""
-        return {}
+    def counts_events(self) -> bool:
+        """Whether it may ask its context for the classes' `event_weight`."""
+        return False
+
+    def reported_views(self) -> list[str]:
+        """Those whose jet definition the result is stated for."""
+        return list(dict.fromkeys(view_of(view, name) for view in self.views for name in self.classes))
+
+    def work(self, jets: JetCounter) -> list[Work]:
+        """For `jqexp check`: what the study will ask of the workers."""
+        return []
 
     def check(self, context: Context) -> None:
         """Raise `InputError` for what the jets show to be impossible. Called before any study runs."""
@@ -97,9 +150,16 @@ class Study(Plugin):
     @abstractmethod
     def run(self, context: Context) -> StudyResult: ...
 
-    def for_variation(self) -> Self:
-        """The same central values, without the work that only their errors and checks need."""
-        return self.model_copy(update={"replicas": 20})
+    def judge(self, result: Any) -> StudyResult:
+        """The result with the verdicts that need all its errors. Called last, once the systematics are in."""
+        return result
+
+    def for_variation(self, nominal: StudyResult | None = None) -> Self:
+        """For a systematic: central values alone, with the choices that the `nominal` result made."""
+        copy = self.model_copy(update={"replicas": _REPLICAS_IN_VARIATION})
+        copy._nominal = nominal
+        copy._is_variation = True
+        return copy
 
     def bootstrap(self, context: Context) -> Bootstrap:
         return Bootstrap(context.seed, self.replicas)

@@ -1,7 +1,7 @@
 """Estimating the parameter that labels the classes, with an interval from Neyman's construction."""
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.learning.experiments import Experiments, Population, accuracy
@@ -20,7 +20,7 @@ def interval(statistic: Floats, values: Floats, means: Floats, widths: Floats) -
     values, means, widths, reach = values[order], means[order], widths[order], np.ptp(values) / 2
     grid = np.linspace(values[0] - reach, values[-1] + reach, _GRID)
     inside, slopes = np.clip(grid, values[0], values[-1]), np.diff(means) / np.diff(values)
-    expected = PchipInterpolator(values, means)(inside) + (grid - inside) * np.where(
+    expected = scipy.interpolate.PchipInterpolator(values, means)(inside) + (grid - inside) * np.where(
         grid < inside, slopes[0], slopes[-1]
     )
     pulls = np.abs(ratio(statistic[:, None] - expected, np.interp(grid, values, widths)))

@@ -1,5 +1,6 @@
 """Two classes of jets, balanced and split into folds: the ground that classifying studies share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Annotated, Literal
@@ -11,14 +12,17 @@ from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.streams import SLICES, slice_of
+from jqexp.core.work import Work
+from jqexp.learning.base import Classifier
 from jqexp.learning.folds import Folds
-from jqexp.results.roc import Kinematics
-from jqexp.statistics.balancing import balance, spectrum_basis
+from jqexp.results.roc import Curve, Kinematics
+from jqexp.statistics.balancing import SpectrumBasis, balance
 from jqexp.statistics.bootstrap import Bootstrap, effective_size, estimate
 from jqexp.statistics.logistic import held_out_log_odds
 from jqexp.statistics.performance import Performance, measure
 from jqexp.statistics.roc import Ranking
-from jqexp.studies.base import Context, Names, Study
+from jqexp.studies.base import Context, JetCounter, Names, Study
+from jqexp.studies.class_views import view_of
 
 
 class ClassifyingStudy(Study):
@@ -49,7 +53,25 @@ class ClassifyingStudy(Study):
         labels = np.arange(len(jets)) < len(positive)
         weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
         folds = Folds(labels, weights, slice_of(jets.group, context.seed), self.folds, context.seed)
-        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context)
+        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context, self.nominal_curves(view))
+
+    def nominal_curves(self, view: str) -> list[Curve]:
+        """In a systematic, the nominal result's curves in this view, or in the view that this one stands in for."""
+        curves: list[Curve] = getattr(self._nominal, "all_curves", list)()
+        views = list(dict.fromkeys(curve.view for curve in curves))
+        if curves and view not in views:
+            dropped = [each for each in views if each not in self.scored_views()]
+            added = [each for each in self.scored_views() if each not in views]
+            view = dict(zip(added, dropped, strict=False)).get(view, view)
+        return [curve for curve in curves if curve.view == view]
+
+    def scored_views(self) -> list[str]:
+        return self.views
+
+    def training_work(self, jets: JetCounter, view: str, scorers: Sequence[object], fits: int = 0) -> list[Work]:
+        """Of cross-fitting those of these scorers that learn, and of more `fits` of each."""
+        counted = sum(jets(view_of(view, name), name) for name in self.classes)
+        return [each.work(counted, self.folds + fits) for each in scorers if isinstance(each, Classifier)]
 
 
 def kinematics(jets: Jets) -> dict[str, Floats]:
@@ -58,7 +80,7 @@ def kinematics(jets: Jets) -> dict[str, Floats]:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The jets of both classes in one view, the positive class first."""
+    """The jets of both classes in one view, the positive class first. A systematic's has the `nominal` curves."""
 
     view: str
     classes: list[str]
@@ -66,6 +88,7 @@ class Comparison:
     folds: Folds
     bootstrap: Bootstrap
     context: Context
+    nominal: Sequence[Curve] = ()
 
     def by_class(self) -> dict[str, Jets]:
         labels = self.folds.labels
@@ -90,7 +113,9 @@ class Comparison:
 
     def kinematic_auc(self) -> Kinematics:
         """How well pT and eta alone tell the classes apart: one score, under both sets of weights."""
-        basis, labels = spectrum_basis(list(kinematics(self.jets).values())), self.folds.labels
+        variables = list(kinematics(self.jets).values())
+        basis = SpectrumBasis.of(variables)(variables)
+        labels = self.folds.labels
         ranking = Ranking(held_out_log_odds(basis, labels, self.jets.weight, self.folds.fold, ridge=3.0), labels)
         unbalanced, balanced = (
             estimate(np.array([ranking.auc(drawn) for drawn in self.bootstrap.weights(weights, self.jets.group)]))

@@ -1,20 +1,16 @@
 """Collecting the curves of a study, with their paired differences and their checks."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from jqexp.core.jets import Jets
 from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve, Difference, Kinematics
-from jqexp.statistics.bootstrap import estimate
 from jqexp.statistics.performance import Performance
 from jqexp.statistics.roc import FPR
 from jqexp.studies.corrected_roc import CorrectableCurves
-from jqexp.studies.null_tests import null_test
 from jqexp.studies.scoring import Scored
 
 # Some gap is normal, as a model fits the noise of its training set. This much costs held-out performance.
@@ -41,6 +37,7 @@ class Curves:
             jets=comparison.counts(),
             effective_jets=comparison.effective_counts(),
             training_auc=scored.training_auc,
+            sign=scored.sign,
             model=comparison.context.keep("models", name, ".npz", scored.model.save) if scored.model else None,
             **{"label": scorer.title()} | more,
         )
@@ -48,26 +45,23 @@ class Curves:
         self.performances.append(performance)
         return curve
 
-    def correct_last(self, study: CorrectableCurves, scored: Scored, data: Mapping[str, Jets] | None = None) -> Curve:
+    def correct_last(self, study: CorrectableCurves, scored: Scored) -> Curve:
         """Replace the curve just added by its corrected form, if the study asks for one."""
         if study.correct:
             tag = f"{scored.scorer.type}_{len(self.curves)}"
-            self.curves[-1], self.performances[-1], tests = study.corrected(scored, self.curves[-1], tag, data)
-            self.tests += tests
+            corrected = study.corrected(scored, self.curves[-1], tag)
+            self.curves[-1] = corrected.curve
+            self.performances[-1] = corrected.performance
+            self.tests += corrected.tests
         return self.curves[-1]
 
-    def expect(self, expected: float, rate: float) -> None:
-        """Test every curve. They share the false-alarm `rate` equally."""
-        for index, curve in enumerate(self.curves):
-            verdict, limit = null_test(curve, expected, rate / len(self.curves))
-            self.curves[index] = curve.model_copy(update={"upper_limit": limit})
-            self.tests.append(verdict)
-
     def difference(self, first: int, second: int) -> Difference:
-        one, other = self.performances[first], self.performances[second]
-        return Difference(
-            first=first, second=second, auc=estimate(one.auc - other.auc), bits=estimate(one.bits - other.bits)
-        )
+        """Replica by replica and shift by shift, so that what the two curves share cancels."""
+        one = self.performances[first]
+        other = self.performances[second]
+        auc = (one.auc - other.auc).estimate()
+        bits = (one.bits - other.bits).estimate()
+        return Difference(first=first, second=second, auc=auc, bits=bits)
 
     def remarks(self) -> list[str]:
         return [

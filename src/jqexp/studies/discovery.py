@@ -12,6 +12,7 @@ from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import Model, OneOrMore, chosen_from, error_at
 from jqexp.core.streams import half_of, key, slice_of
+from jqexp.core.work import Work
 from jqexp.learning.base import Classifier, Lesson
 from jqexp.learning.compute import fit, inputs_for, score_all, tabulate
 from jqexp.learning.discovery_training import Architecture, Discovered, discover
@@ -26,8 +27,9 @@ from jqexp.observables.symbolic import Symbolic, identifiers
 from jqexp.results import discovery as records
 from jqexp.statistics.balancing import balance
 from jqexp.statistics.logistic import equal_classes
-from jqexp.studies.base import Context, Names, Study
+from jqexp.studies.base import Context, JetCounter, Names, Study, ViewNames
 from jqexp.studies.calibration import calibrate
+from jqexp.studies.class_views import view_of
 from jqexp.studies.comparison import kinematics
 from jqexp.studies.distillation import Distilled, distil, mean_name, network_statistic, separation
 from jqexp.studies.distributions import designed
@@ -56,7 +58,7 @@ class Discovery(Study):
 
     type: Literal["discovery"] = "discovery"
     classes: Annotated[Names, Field(min_length=2)]
-    views: Annotated[Names, Field(max_length=1)]
+    views: Annotated[ViewNames, Field(max_length=1)]
     jets_per_experiment: Annotated[int, Field(ge=2, le=100_000)] = 300
     inputs: OneOrMore[AnyObservable] | None = None
     balance: list[Literal["pt", "eta"]] = ["pt", "eta"]
@@ -77,8 +79,9 @@ class Discovery(Study):
             raise error_at(("parameter", "values"), f"give a different value for each of: {', '.join(self.classes)}")
         return self
 
-    def trainings(self) -> int:
-        return len(self.strengths) + self.baseline.trainings()
+    def work(self, jets: JetCounter) -> list[Work]:
+        counted = sum(jets(view_of(self.views[0], name), name) for name in self.classes)
+        return [Work("ensemble training", counted, len(self.strengths)), self.baseline.work(counted / 2, fits=1)]
 
     def check(self, context: Context) -> None:
         for name in self.classes:

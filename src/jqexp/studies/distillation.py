@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from jqexp.core.arrays import Floats
 from jqexp.learning.discovery_training import Discovered
@@ -43,7 +43,7 @@ def separation(statistic: Floats, experiments: Experiments) -> float:
 def network_statistic(network: Discovered, experiments: Experiments, values: Floats | None) -> Floats:
     """The log-odds of the first class, or with more classes the expected value of their parameter."""
     logits = network.logits(experiments)
-    return logits[:, 0] - logits[:, 1] if values is None else softmax(logits, axis=1) @ values
+    return logits[:, 0] - logits[:, 1] if values is None else scipy.special.softmax(logits, axis=1) @ values
 
 
 def distil(

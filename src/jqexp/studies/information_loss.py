@@ -10,9 +10,9 @@ from jqexp.results.roc import InformationLoss, SubtractedView
 from jqexp.studies.curves import Curves
 
 
-def _role(view: View) -> str | None:
-    """A view's place in the comparison, if it holds whole jets in their own direction."""
-    if view.min_constituent_pt or (view.cone and view.cone.turn):
+def _role(view: View | None) -> str | None:
+    """A view's place in the comparison, if all classes have it and it holds whole jets in their own direction."""
+    if view is None or view.min_constituent_pt or (view.cone and view.cone.turn):
         return None
     if view.source == "truth":
         return None if view.subtract else "hard"
@@ -27,16 +27,16 @@ def losses(found: Curves, views: Mapping[str, View], jets: Mapping[str, Ids]) ->
     """
     reports = []
     for index, raw in enumerate(found.curves):
-        if raw.training_auc is None or raw.detector_level or _role(views[raw.view]) != "raw":
+        if raw.training_auc is None or raw.detector_level or _role(views.get(raw.view)) != "raw":
             continue
         same = [
             i
             for i, c in enumerate(found.curves)
             if c.label == raw.label and np.array_equal(jets[c.view], jets[raw.view])
         ]
-        hard = next((i for i in same if _role(views[found.curves[i].view]) == "hard"), None)
+        hard = next((i for i in same if _role(views.get(found.curves[i].view)) == "hard"), None)
         subtracted = []
-        for i in (i for i in same if _role(views[found.curves[i].view]) == "subtracted"):
+        for i in (i for i in same if _role(views.get(found.curves[i].view)) == "subtracted"):
             share = found.difference(index, i)
             limited = share.auc.value < 0 or share.bits.value < 0
             total = None if hard is None else found.difference(hard, i)

@@ -8,9 +8,8 @@ from pydantic import Field, field_validator
 
 from jqexp.core.arrays import Floats, Ids, Mask
 from jqexp.core.errors import InputError
-from jqexp.core.jets import Jets
+from jqexp.core.pieces import Choice, Half
 from jqexp.core.plugins import make_plugin
-from jqexp.core.streams import half_of
 from jqexp.learning.compute import tabulate
 from jqexp.learning.sparse import Moments, SparseFit
 from jqexp.observables.base import AnyObservable, Basis, Observable, SingleObservable
@@ -29,8 +28,8 @@ from jqexp.studies.scoring import Scored, score
 _TRADITIONAL = [make_plugin(name, "observable") for name in ("girth", "thrust", "zg", "theta_g")]
 
 
-def _designing(jets: Jets) -> Mask:
-    return half_of(jets.group, "design") == 0
+# The events that take no part in the design.
+_MEASURING = Half("design", 1)
 
 
 def fronts(
@@ -64,24 +63,25 @@ class Lasso(CorrectableCurves):
     def measured(self) -> list[list[Observable]]:
         return [[self.basis], *map(must_unfold, self.traditional)]
 
-    def unfolded_jets(self, name: str) -> str:
-        return f"{name}, held out"
+    def unfolded_events(self) -> Choice:
+        return _MEASURING
 
     def run(self, context: Context) -> LassoResult:
         observables, traditional, distributions, tests = [], [], [], []
         for view in self.views:
             comparison = self.compare(context, view)
-            designing = _designing(comparison.jets)
+            designing = ~_MEASURING(comparison.jets.group)
             measured, found = comparison.select(~designing), Curves()
-            classes, data = measured.by_class(), self._held_out(context, view)
+            classes = measured.by_class()
             for scored in score([(measured, each) for each in self.traditional]) if self.traditional else []:
                 found.add(scored)
-                traditional.append(found.correct_last(self, scored, data))
+                traditional.append(found.correct_last(self, scored))
             distributions += [distribution(each, view, classes, context.seed) for each in self.traditional]
-            for formula, stability in self._design(comparison.select(designing)):
+            for formula, stability in self._formulas(comparison.select(designing)):
                 scored = Scored(measured, formula, formula(measured.jets), formula)
                 found.add(scored)
-                curve, last = found.correct_last(self, scored, data), len(found.curves) - 1
+                curve = found.correct_last(self, scored)
+                last = len(found.curves) - 1
                 gain = {each.title(): found.difference(last, i).auc for i, each in enumerate(self.traditional)}
                 record = dict(curve) | dict(designed(formula, view, classes, context.seed))
                 observables.append(LassoObservable(**record, stability=stability, gain=gain))
@@ -97,10 +97,12 @@ class Lasso(CorrectableCurves):
             distributions=distributions,
         )
 
-    def _held_out(self, context: Context, view: str) -> dict[str, Jets] | None:
-        """For a correction, the jets at any pT of the events that take no part in the design."""
-        stored = ((name, context.jets(name, view, None)) for name in self.classes)
-        return {name: jets.select(~_designing(jets)) for name, jets in stored} if self.correct else None
+    def _formulas(self, comparison: Comparison) -> list[tuple[Formula, dict[str, float]]]:
+        """Each with the stability of its terms. A systematic moves the nominal formulas' curves, and designs none."""
+        if self._nominal is None:
+            return self._design(comparison)
+        nominal = [curve for curve in comparison.nominal if isinstance(curve, LassoObservable)]
+        return [(make_plugin(each.definition, "observable"), each.stability) for each in nominal]
 
     def _design(self, comparison: Comparison) -> list[tuple[Formula, dict[str, float]]]:
         context, folds, columns = comparison.context, comparison.folds, self.basis.columns()

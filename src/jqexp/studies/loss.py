@@ -9,7 +9,7 @@ from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import OneOrMore
-from jqexp.learning.base import Classifier
+from jqexp.core.work import Work
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.observables.base import Observable
 from jqexp.observables.shapes import Multiplicity
@@ -17,7 +17,7 @@ from jqexp.reconstruction.area import AreaMedian, LearnedCorrection
 from jqexp.reconstruction.views import Cone, View
 from jqexp.results.subtraction import LossResult, Performance
 from jqexp.statistics.bootstrap import estimate
-from jqexp.studies.base import Context, Need
+from jqexp.studies.base import Context, JetCounter, Need
 from jqexp.studies.comparison import ClassifyingStudy
 from jqexp.studies.curves import Curves
 from jqexp.studies.distributions import distribution
@@ -41,6 +41,7 @@ class Loss(ClassifyingStudy):
     """
 
     type: Literal["loss"] = "loss"
+    allows_class_views: ClassVar[bool] = False
     hard: str = "hard"
     raw: str = "raw"
     classifiers: OneOrMore[Scorer] = [PFN()]
@@ -98,13 +99,15 @@ class Loss(ClassifyingStudy):
         views = [*self._whole(), *self._thresholded(), *self._turned().values()]
         return [Need(sample, view, self.particle_fields()) for view in views for sample in self.classes]
 
-    def trainings(self) -> int:
-        per_fold = sum(each.trainings() for each in self.classifiers if isinstance(each, Classifier))
-        return (len(self._whole()) + len(self._thresholded())) * self.folds * per_fold
+    def scored_views(self) -> list[str]:
+        return [*self._whole(), *self._thresholded()]
+
+    def work(self, jets: JetCounter) -> list[Work]:
+        return [each for view in self.scored_views() for each in self.training_work(jets, view, self.classifiers)]
 
     def run(self, context: Context) -> LossResult:
         found, ids, performance, multiplicities, responses = Curves(), {}, [], [], []
-        for view in [*self._whole(), *self._thresholded()]:
+        for view in self.scored_views():
             comparison = self.compare(context, view)
             ids[view] = comparison.jets.id
             for scored in score([(comparison, classifier) for classifier in self.classifiers]):
@@ -115,7 +118,8 @@ class Loss(ClassifyingStudy):
                 classes = comparison.by_class()
                 performance += [self._performance(context, view, name, jets) for name, jets in classes.items()]
                 multiplicities.append(distribution(Multiplicity(), view, classes, context.seed))
-                responses += [distribution(_Residual(), view, classes, context.seed)] * (view != self.hard)
+                if view != self.hard:
+                    responses.append(distribution(_Residual(), view, classes, context.seed))
         split = losses(found, context.views, ids)
         return LossResult(
             classes=self.classes,

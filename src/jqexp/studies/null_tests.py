@@ -1,7 +1,7 @@
 """Judging a measured AUC against an expected one."""
 
 import numpy as np
-from scipy.stats import norm
+import scipy
 
 from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve
@@ -18,7 +18,8 @@ def null_test(curve: Curve, expected: float, rate: float) -> tuple[Verdict, floa
     trained = curve.training_auc is not None
     error = max(np.hypot(curve.auc.stat * (np.sqrt(2) if trained else 1), curve.auc.syst), 1e-12)
     distance = abs(curve.auc.value - expected)
-    p_value, limit = float(2 * norm.sf(distance / error)), float(distance + norm.ppf(_CONFIDENCE) * error)
+    p_value = float(2 * scipy.special.ndtr(-distance / error))
+    limit = float(distance + scipy.special.ndtri(_CONFIDENCE) * error)
     verdict = Verdict(
         name=f"{curve.view}, {curve.label}: null test",
         passed=p_value >= rate,

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from jqexp.core.plugins import OneOrMore
-from jqexp.learning.base import Classifier
+from jqexp.core.work import Work
 from jqexp.observables.base import Observable
 from jqexp.results.roc import Difference, RocResult
-from jqexp.studies.base import Context
+from jqexp.studies.base import Context, JetCounter
 from jqexp.studies.corrected_roc import CorrectableCurves, must_unfold
 from jqexp.studies.curves import Curves
 from jqexp.studies.information_loss import capacity_remarks, losses
+from jqexp.studies.null_tests import null_test
 from jqexp.studies.scoring import Scorer, score
 
 
@@ -23,10 +24,11 @@ class Roc(CorrectableCurves):
     expect: Annotated[float, Field(ge=0, le=1)] | None = None
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
 
-    def trainings(self) -> int:
-        per_fold = sum(each.trainings() for each in self.classifiers if isinstance(each, Classifier))
-        fits = self.folds + 2 * bool(self.correct and self.correct.unbinned)
-        return len(self.views) * fits * per_fold
+    def work(self, jets: JetCounter) -> list[Work]:
+        # An unbinned correction trains anew at truth level, in each half of the events.
+        more = 2 if self.correct and self.correct.unbinned else 0
+        trainings = [each for view in self.views for each in self.training_work(jets, view, self.classifiers, more)]
+        return [*super().work(jets), *trainings]
 
     def measured(self) -> list[list[Observable]]:
         return list(map(must_unfold, self.classifiers))
@@ -40,8 +42,6 @@ class Roc(CorrectableCurves):
             for scored in score([(comparison, classifier) for classifier in self.classifiers]):
                 found.add(scored)
                 found.correct_last(self, scored)
-        if self.expect is not None:
-            found.expect(self.expect, self.false_alarm_rate)
         split = losses(found, context.views, ids)
         return RocResult(
             losses=split,
@@ -52,6 +52,18 @@ class Roc(CorrectableCurves):
             irc_unsafe=_irc_unsafe(found),
             **found.fields(),
         )
+
+    def judge(self, result: RocResult) -> RocResult:
+        """Test every curve against `expect`. They share the false-alarm rate equally."""
+        if self.expect is None:
+            return result
+        curves = []
+        tests = list(result.tests)
+        for curve in result.curves:
+            verdict, limit = null_test(curve, self.expect, self.false_alarm_rate / len(result.curves))
+            curves.append(curve.model_copy(update={"upper_limit": limit}))
+            tests.append(verdict)
+        return result.model_copy(update={"curves": curves, "tests": tests})
 
 
 def _irc_unsafe(found: Curves) -> dict[str, Difference]:

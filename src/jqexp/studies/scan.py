@@ -7,9 +7,10 @@ from pydantic import Field, ValidationError, model_validator
 
 from jqexp.core.errors import suggest
 from jqexp.core.plugins import error_at
+from jqexp.core.work import Work
 from jqexp.learning.base import Classifier
 from jqexp.results.roc import ScanResult
-from jqexp.studies.base import Context
+from jqexp.studies.base import Context, JetCounter
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
 from jqexp.studies.curves import Curves
 from jqexp.studies.scoring import AnyScorer, Scorer, score
@@ -58,9 +59,9 @@ class Scan(ClassifyingStudy):
             else comparison
         )
 
-    def trainings(self) -> int:
-        scorers = [self.classifier] * len(self.values) + self.references
-        return len(self.views) * self.folds * sum(each.trainings() for each in scorers if isinstance(each, Classifier))
+    def work(self, jets: JetCounter) -> list[Work]:
+        scorers = [*map(self._classifier_at, self.values), *self.references]
+        return [each for view in self.views for each in self.training_work(jets, view, scorers)]
 
     def run(self, context: Context) -> ScanResult:
         found = Curves()

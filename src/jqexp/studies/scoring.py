@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from jqexp.core.arrays import Floats
+from jqexp.core.compute import Here
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import chosen_from
 from jqexp.learning.base import Classifier
@@ -14,6 +15,7 @@ from jqexp.learning.compute import apply_model, inputs_for, tabulate
 from jqexp.learning.folds import FoldFit, Folds, fit_fold
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import NotBasis, Observable
+from jqexp.results.roc import Curve
 from jqexp.statistics.roc import Ranking
 from jqexp.studies.comparison import Comparison
 from jqexp.studies.references import Frozen
@@ -24,7 +26,7 @@ Scorer = Annotated[AnyScorer, chosen_from("classifier", "observable"), NotBasis]
 
 @dataclass(frozen=True)
 class Scored:
-    """A comparison's held-out scores, and the frozen function that gives them for any jets."""
+    """A comparison's held-out scores, and the frozen function that gives them for any jets, on any worker."""
 
     comparison: Comparison
     scorer: AnyScorer
@@ -32,6 +34,24 @@ class Scored:
     function: Callable[[Jets], Floats]
     model: TrainedModel | None = None
     training_auc: float | None = None
+    sign: int | None = None
+
+
+@dataclass(frozen=True)
+class _Signed:
+    observable: Observable
+    sign: int
+
+    def __call__(self, jets: Jets) -> Floats:
+        return self.sign * self.observable(jets)
+
+
+@dataclass(frozen=True)
+class _ByModel:
+    model: TrainedModel
+
+    def __call__(self, jets: Jets) -> Floats:
+        return apply_model(Here(), self.model, jets)
 
 
 def score(tasks: Sequence[tuple[Comparison, AnyScorer]]) -> list[Scored]:
@@ -59,22 +79,24 @@ def _trained(comparison: Comparison, classifier: Classifier, fits: list[FoldFit]
     rows = np.concatenate([fit.trained_on for fit in fits])
     learned = Ranking(np.concatenate([fit.training_scores for fit in fits]), folds.labels[rows])
     model = TrainedModel(classifier, [fit.parameters for fit in fits], folds.seed)
-    return Scored(
-        comparison,
-        classifier,
-        scores,
-        lambda jets: apply_model(comparison.context, model, jets),
-        model,
-        learned.auc(folds.weights[rows]),
-    )
+    return Scored(comparison, classifier, scores, _ByModel(model), model, learned.auc(folds.weights[rows]))
 
 
 def _fixed(comparison: Comparison, scorer: Observable | Frozen) -> Scored:
-    """An observable gets the sign that suits it. A frozen model keeps its own."""
+    """An observable gets the sign that suits it, or in a systematic the nominal one. A frozen model keeps its own."""
     if isinstance(scorer, Frozen):
         model = scorer.model()
-        scores = apply_model(comparison.context, model, comparison.jets)
-        return Scored(comparison, scorer, scores, lambda jets: apply_model(comparison.context, model, jets))
-    values, folds = tabulate(comparison.context, [scorer], comparison.jets)[:, 0], comparison.folds
-    sign = 1 if Ranking(values, folds.labels).auc(folds.weights) >= 0.5 else -1
-    return Scored(comparison, scorer, sign * values, lambda jets: sign * scorer(jets))
+        return Scored(comparison, scorer, apply_model(comparison.context, model, comparison.jets), _ByModel(model))
+    values = tabulate(comparison.context, [scorer], comparison.jets)[:, 0]
+    sign = _nominal_sign(comparison.nominal, scorer)
+    if sign is None:
+        folds = comparison.folds
+        sign = 1 if Ranking(values, folds.labels).auc(folds.weights) >= 0.5 else -1
+    return Scored(comparison, scorer, sign * values, _Signed(scorer, sign), sign=sign)
+
+
+def _nominal_sign(nominal: Sequence[Curve], observable: Observable) -> int | None:
+    """Of the same observable, or else of the one whose parameters the systematic has changed."""
+    same = [curve for curve in nominal if curve.label == observable.title()]
+    alike = [curve for curve in nominal if curve.classifier == observable.type]
+    return next((curve.sign for curve in [*same, *alike]), None)

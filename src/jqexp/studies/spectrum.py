@@ -1,42 +1,49 @@
-"""Per-jet distributions of an observable, as measured or corrected, and the ratio of two classes."""
+"""Distributions of an observable, as measured or corrected, and the ratio of two classes."""
 
-from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from itertools import pairwise, product
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
-from jqexp.core.jets import Jets
 from jqexp.core.plugins import chosen_from, error_at
-from jqexp.corrections.binned import Cells
-from jqexp.corrections.problem import Measurement, Problem
-from jqexp.corrections.response import Binning
-from jqexp.observables.base import UNTAGGED, Correlator, CorrelatorBins, NotBasis, Observable
-from jqexp.observables.shapes import JetPt
+from jqexp.core.work import Work
+from jqexp.corrections.binned.counting import Binned
+from jqexp.corrections.errors.propagation import ClassSums
+from jqexp.corrections.errors.unfolding import Unfolding
+from jqexp.corrections.problem import Target
+from jqexp.observables.base import UNTAGGED, Correlator, NotBasis, Observable
 from jqexp.results import spectrum as records
 from jqexp.results.base import Verdict
-from jqexp.statistics.bootstrap import effective_size
-from jqexp.statistics.uncertainty import element
-from jqexp.studies.base import Context
-from jqexp.studies.summaries import Summaries, Sums, coarse_shares, one_hot, summed
+from jqexp.statistics.bootstrap import Bootstrap, effective_from_sums
+from jqexp.statistics.sums import SQUARED, UNWEIGHTED, Sums, measured_sums
+from jqexp.studies.base import Context, JetCounter, WindowEdges
+from jqexp.studies.class_views import view_of
+from jqexp.studies.densities import BINS, EXPOSURE, JETS, Densities, SpectrumEntries
+from jqexp.studies.responses import response_reports
 from jqexp.studies.unfolding import CorrectableStudy
+from jqexp.studies.unfolding_reports import reports
 
+# Below this, most of a bin's jets come from elsewhere.
 _LOW_PURITY = 0.5
-# A class's sums are its weight in each bin, then that of its untagged jets, then that of all other jets.
-_BINS, _UNTAGGED = slice(None, -2), -2
 
 
 class Spectrum(CorrectableStudy):
-    """(1/N) dN/dx in `bins`, with N the jets inside them. The ratio is the first class over the second.
+    """dN/dx in `bins`, divided by what `normalise` names. The ratio is the first class over the second.
 
-    A correlator's spectrum is per jet in the pT window.
+    That is the jets inside the `bins`, all `jets` in the pT window, the selected `events`, or the sample's exposure
+    for a `cross_section`. For a correlator, `bins` means `jets`. More than two numbers in `pt` are the edges of
+    several windows, which come from one unfolding.
     """
 
     type: Literal["spectrum"] = "spectrum"
+    pt: WindowEdges | None = None  # type: ignore[assignment]
     observable: Annotated[Observable | Correlator, chosen_from("observable", "correlator"), NotBasis]
     bins: Annotated[list[float], Field(min_length=2, max_length=101)]
+    normalise: records.Normalisation = "bins"
 
     @field_validator("bins")
     @classmethod
@@ -47,170 +54,205 @@ class Spectrum(CorrectableStudy):
 
     @model_validator(mode="after")
     def _can_be_corrected(self) -> Self:
-        if isinstance(self.observable, Correlator) and self.correct and not self.correct.unbinned:
+        if self.observable.has_many_entries and self.correct and not self.correct.unbinned:
             raise error_at(("correct",), "a jet has no single bin in a correlator; correct it with omnifold")
         return self
 
     def measured(self) -> list[list[Observable]]:
-        observable = self.observable
-        return [
-            [
-                CorrelatorBins(correlator=observable, edges=self.bins)
-                if isinstance(observable, Correlator)
-                else observable
-            ]
-        ]
+        return [[self.observable.per_jet(np.array(self.bins))]]
+
+    def needs_exposure(self) -> bool:
+        return self.normalise == "cross_section"
+
+    def counts_events(self) -> bool:
+        return self.normalise in ("events", "cross_section")
+
+    def work(self, jets: JetCounter) -> list[Work]:
+        counted = sum(jets(view_of(view, name), name) for view, name in product(self.views, self.classes))
+        return [*super().work(jets), Work("binned trial", counted, self.replicas)]
+
+    @property
+    def _normalisation(self) -> records.Normalisation:
+        return "jets" if self.normalise == "bins" and self.observable.has_many_entries else self.normalise
 
     @property
     def _has_untagged_bin(self) -> bool:
-        return isinstance(self.observable, Observable) and self.observable.groomed and self.bins[0] > UNTAGGED / 2
+        return self.observable.groomed and self.bins[0] > UNTAGGED / 2
 
-    def _summarise(self, jets: Jets) -> Any:
-        if isinstance(self.observable, Correlator):
-            return np.vstack([self.observable.histograms(jets, np.array(self.bins)).T, 0 * jets.pt, 1 + 0 * jets.pt])
-        values, count = self.observable(jets), len(self.bins) - 1
-        cells = np.digitize(values, self.bins) - 1
-        outside = np.where((values == UNTAGGED) & self._has_untagged_bin, count, count + 1)
-        return one_hot(np.where((cells < 0) | (cells >= count), outside, cells), count + 2)
+    def _entries(self, context: Context, view: str) -> SpectrumEntries:
+        return SpectrumEntries(self.observable, self.bins, self.windows(context, view))
 
-    def _density(self, sums: Floats) -> Floats:
-        total = sums[-1] if isinstance(self.observable, Correlator) else sums[_BINS].sum()
-        return ratio(sums[_BINS], total) / np.diff(self.bins)
-
-    def _measurement(self, context: Context) -> Measurement:
-        window, observable = self.pt or (context.definition.min_pt, np.inf), self.observable
-        binning = Binning.around(window, np.array([*[UNTAGGED / 2] * self._has_untagged_bin, *self.bins]))
-        values = JetPt() if isinstance(observable, Correlator) else observable
-        return Measurement(values, binning, self.measured()[0])
+    def _measured(self, context: Context, view: str, name: str) -> Sums:
+        (pieces,) = context.pieces(name, view_of(view, name))
+        return measured_sums(context, pieces, self._entries(context, view), self.bootstrap(context))
 
     def check(self, context: Context) -> None:
         super().check(context)
-        for view in self.views:
-            for name in self.classes:
-                measured = self._weight_in_bins(context, name, view)
-                if measured.sum() <= 0:
-                    raise InputError(f"no jet of sample '{name}' in view '{view}' lies within the bins")
-                if self.correct:
-                    self._require_response(context, name, view, measured)
+        for view, name in product(self.views, self.classes):
+            measured = self._measured(context, view, name).nominal[BINS]
+            for window in np.flatnonzero(measured.sum(axis=1) <= 0).tolist():
+                raise InputError(
+                    f"no jet of sample '{name}' in view '{view_of(view, name)}' lies within the bins{self._in(window)}"
+                )
+            if self.correct:
+                self._require_response(context, name, view, measured)
+            if self.needs_exposure():
+                context.exposure(name)
 
-    def _weight_in_bins(self, context: Context, sample: str, view: str) -> Floats:
-        jets = context.jets(sample, view, self.pt)
-        return (self._summarise(jets) @ jets.weight)[_BINS]
+    def _in(self, window: int) -> str:
+        """Names a pT window, if there are several."""
+        if self.pt is None or len(self.pt) == 2:
+            return ""
+        return f", {self.pt[window]:g} to {self.pt[window + 1]:g} GeV"
 
     def _require_response(self, context: Context, name: str, view: str, measured: Floats) -> None:
         assert self.correct
         response = self.correct.response_of(name)
-        detector, truth = (self._weight_in_bins(context, response, level) for level in (view, self.correct.to))
-        factors_fail = (detector <= 0) & (truth != 0) & (self.correct.type == "bin_by_bin")
-        for empty in np.flatnonzero(factors_fail | ((measured != 0) & (detector <= 0))):
+        detector, truth = (
+            measured_sums(context, pieces, self._entries(context, view), Bootstrap(replicas=0)).nominal[BINS]
+            for pieces in context.pieces(response, view_of(view, name), self.correct.to)
+        )
+        is_needed = measured != 0
+        if self.correct.type == "bin_by_bin":
+            is_needed |= truth != 0
+        for window, empty in np.argwhere(is_needed & (detector <= 0)):
             raise InputError(
                 f"the response '{response}' has no detector-level jets in the bin from {self.bins[empty]:g} to "
-                f"{self.bins[empty + 1]:g}; widen that bin, or simulate more events"
+                f"{self.bins[empty + 1]:g}{self._in(window)}; widen that bin, or simulate more events"
             )
 
     def run(self, context: Context) -> records.SpectrumResult:
-        views, tests = zip(*(self._view(context, view) for view in self.views), strict=True)
-        observable = self.observable
+        views = []
+        tests: list[Verdict] = []
+        for view in self.views:
+            spectra, verdicts = self._view(context, view)
+            views.append(spectra)
+            tests += verdicts
         return records.SpectrumResult(
             **dict(views[0]),
-            other_views=list(views[1:]),
-            pt=self.pt,
-            observable=observable.title(),
-            symbol=observable.latex if isinstance(observable, Correlator) else observable.symbols()[0],
-            unit="" if isinstance(observable, Correlator) else observable.unit,
-            correlator=isinstance(observable, Correlator),
+            other_views=views[1:],
+            pt=views[0].windows[0].pt,
+            observable=self.observable.title(),
+            symbol=self.observable.symbols()[0],
+            unit=self.observable.unit,
+            correlator=self.observable.has_many_entries,
+            normalise=self._normalisation,
             correction=self.correct.type if self.correct else None,
             edges=self.bins,
-            tests=[verdict for each in tests for verdict in each],
+            tests=tests,
             remarks=[remark for spectra in views for remark in self._remarks(spectra)],
         )
 
     def _view(self, context: Context, view: str) -> tuple[records.ViewSpectra, list[Verdict]]:
-        sums, counted = {}, {}
-        for name in self.classes:
-            jets = context.jets(name, view, self.pt)
-            matrix = self._summarise(jets)
-            sums[name] = Sums(summed(matrix, self.bootstrap(context).weights(jets.weight, jets.group)))
-            if isinstance(self.observable, Correlator):
-                counted[name] = jets.weight
-            else:
-                counted[name] = jets.weight[np.ravel(matrix[_BINS].sum(axis=0)) > 0]
-        measured = Summaries(sums, split=False)
-        spectra = records.ViewSpectra(view=view, classes=self._spectra(measured, counted), ratio=self._ratio(measured))
+        edges = self.windows(context, view)
+        densities = [Densities(number, self.bins, self._normalisation) for number in range(len(edges) - 1)]
+        measured = self._with_exposure(context, ClassSums({n: self._measured(context, view, n) for n in self.classes}))
+        windows = [self._window(context, each, measured, measured) for each in densities]
         if self.correct is None:
-            return spectra, []
-        measurement = self._measurement(context)
-        unfolding = self.unfold(context, view, measurement)
-        corrected, tests = unfolding.summaries(self._summarise, lambda sums: coarse_shares(sums[_BINS]), view)
-        update = {
-            "classes": self._spectra(corrected, counted),
-            "ratio": self._ratio(corrected),
-            "uncorrected": spectra.classes,
-            "response": self._response(unfolding.problems[self.classes[0]], measurement),
-            "unfolding": unfolding.reports(context),
-        }
-        return spectra.model_copy(update=update), tests
+            return records.ViewSpectra.of(view, windows), []
 
-    def _spectra(self, summaries: Summaries, counted: dict[str, Floats]) -> dict[str, records.Spectrum]:
-        """`counted` are the weights of each class's measured jets that make up N."""
+        # A binned method has a bin for the untagged jets, below all others.
+        unfolded_edges = [UNTAGGED / 2, *self.bins] if self._has_untagged_bin else self.bins
+        (observables,) = self.measured()
+        unfolding = self.unfold(context, view, Target(observables[0], unfolded_edges, edges, observables))
+        sums = self._with_exposure(context, unfolding.sums(self._entries(context, view), context))
+        responses = self._responses(context, view, unfolding)
+        tests = unfolding.refoldings(view)
+        for number, each in enumerate(densities):
+            judged, verdicts = _sized(sums, number).judged(each.shares, self.correct.tolerance, view + self._in(number))
+            tests += verdicts
+            own = {name: by_window[number] for name, by_window in responses.items()}
+            update = {"uncorrected": windows[number].classes, "responses": own}
+            windows[number] = self._window(context, each, judged, measured).model_copy(update=update)
+        diagnostics = reports(unfolding, self.correct, (edges[0], edges[-1]), context, view)
+        return records.ViewSpectra.of(view, windows, diagnostics), tests
+
+    def _with_exposure(self, context: Context, sums: ClassSums) -> ClassSums:
+        """Events that are counted are resampled with their jets."""
+        if not self.counts_events():
+            return sums
+        classes = {}
+        for name, own in sums.classes.items():
+            exposure = context.exposure(name) if self.needs_exposure() else None
+            given = exposure.given() if exposure else None
+            if given:
+                samples: Floats = np.full(1 + own.replica_count, given)
+            else:
+                samples = context.event_weight(name, Bootstrap(context.seed, own.replica_count))
+                samples = samples * (exposure.t_aa if exposure and exposure.t_aa else 1)
+            classes[name] = own.beside(EXPOSURE, samples)
+        return replace(sums, classes=classes)
+
+    def _window(
+        self, context: Context, densities: Densities, sums: ClassSums, measured: ClassSums
+    ) -> records.WindowSpectra:
+        """From these `sums`. Jets are counted as they were `measured`."""
+        errors = {name: context.exposure(name).error if self.needs_exposure() else 0.0 for name in self.classes}
 
         def spectrum(name: str) -> records.Spectrum:
-            density = summaries.measure(lambda sums: self._density(sums[name]))
-            share = summaries.measure(lambda sums: ratio(sums[name][[_UNTAGGED]], sums[name][:-1].sum()))
-            untagged = element(share, 0) if self._has_untagged_bin else None
-            effective = effective_size(counted[name])
+            own = measured.classes[name]
+            untagged = None
+            if self._has_untagged_bin:
+                untagged = sums.measure(lambda classes: densities.untagged_share(classes[name])).estimate()
+            counter = replace(densities, normalise="jets") if self.observable.has_many_entries else densities
+            squares = counter.counted(next(own.of_kind(SQUARED)))
             return records.Spectrum(
-                **dict(density), jets=len(counted[name]), effective_jets=effective, untagged=untagged
+                **dict(sums.measure(lambda classes: densities.density(classes[name])).points()),
+                edges=self.bins,
+                global_error=errors[name],
+                jets=round(counter.counted(next(own.of_kind(UNWEIGHTED)))),
+                effective_jets=effective_from_sums(counter.counted(own.nominal), squares),
+                untagged=untagged,
             )
 
-        return {name: spectrum(name) for name in self.classes}
+        pt = self.pt and self.pt[densities.window : densities.window + 2]
+        quotient = self._ratio(densities, sums, errors) if len(self.classes) > 1 else None
+        return records.WindowSpectra(pt=pt, classes={name: spectrum(name) for name in self.classes}, ratio=quotient)
 
-    def _ratio(self, summaries: Summaries) -> records.Ratio | None:
-        if len(self.classes) < 2:
-            return None
+    def _ratio(self, densities: Densities, sums: ClassSums, global_errors: dict[str, float]) -> records.Ratio:
         top, bottom = self.classes[:2]
-        above, below = (self._density(summaries.nominal[name]) for name in (top, bottom))
-        value = ratio(above, below)
-
-        def quotient(sums: Any) -> Floats:
-            # A replica of a thin bin can be empty, so the denominator is kept from falling below half its value.
-            numerator, denominator = self._density(sums[top]), self._density(sums[bottom])
-            return value + ratio(
-                numerator - value * denominator, np.where(below > 0, np.maximum(denominator, below / 2), 0)
-            )
-
-        measured = summaries.measure(quotient)
-        return records.Ratio(**dict(measured), numerator=top, denominator=bottom, defined=(below > 0).tolist())
-
-    def _response(self, problem: Problem, measurement: Measurement) -> records.ResponseReport | None:
-        assert self.correct
-        if isinstance(self.observable, Correlator):
-            return None
-        cells, bins = Cells.of(problem, measurement), measurement.binning.reported[self._has_untagged_bin :]
-        response, variance = (cells.count(problem.weights(), power).response for power in (1, 2))
-        matrix, detector, truth = response.matched[np.ix_(bins, bins)], response.detector[bins], response.truth[bins]
-        return records.ResponseReport(
-            sample=self.correct.response_of(self.classes[0]),
-            truth_view=self.correct.to,
-            matrix=matrix.tolist(),
-            matrix_variance=variance.matched[np.ix_(bins, bins)].tolist(),
-            purity=ratio(np.diag(matrix), detector).tolist(),
-            stability=ratio(np.diag(matrix), truth).tolist(),
-            efficiency=ratio(truth - response.misses[bins], truth).tolist(),
-            misses=float(ratio(response.misses[bins].sum(), truth.sum())),
-            fakes=float(ratio(response.fakes[bins].sum(), detector.sum())),
+        nominal = sums.nominal[top], sums.nominal[bottom]
+        quotient = sums.measure(lambda classes: densities.quotient(classes[top], classes[bottom], nominal))
+        return records.Ratio(
+            **dict(quotient.points()),
+            edges=self.bins,
+            global_error=np.hypot(global_errors[top], global_errors[bottom]),
+            numerator=top,
+            denominator=bottom,
+            defined=(densities.density(nominal[1]) > 0).tolist(),
         )
 
+    def _responses(self, context: Context, view: str, unfolding: Unfolding) -> dict[str, list[records.ResponseReport]]:
+        assert self.correct
+        if self.observable.has_many_entries or self._is_variation:
+            return {}
+        calls = []
+        for name, problem in unfolding.problems.items():
+            names = self.correct.response_of(name), view_of(view, name), self.correct.to
+            calls.append((Binned.of(problem, context), problem.target.windows, len(self.bins) - 1, *names))
+        return dict(zip(unfolding.problems, context.map(response_reports, calls, "responses"), strict=True))
+
     def _remarks(self, spectra: records.ViewSpectra) -> list[str]:
-        remarks = [
-            f"'{sample}' has empty bins in view '{spectra.view}', whose error of zero is no limit."
-            for sample, spectrum in spectra.classes.items()
-            if 0 in spectrum.values
-        ]
-        by_bin = self.correct is not None and self.correct.type == "bin_by_bin"
-        if by_bin and spectra.response and (purity := np.median(spectra.response.purity)) < _LOW_PURITY:
-            remarks.append(
-                f"The median purity in view '{spectra.view}' is {purity:.0%}, so bin-by-bin factors lean on the "
-                f"simulation '{spectra.response.sample}'. Quote the systematic error, or use bayes or omnifold."
-            )
-        return remarks
+        remarks = []
+        for number, window in enumerate(spectra.windows):
+            where = f"view '{spectra.view}'{self._in(number)}"
+            for sample, spectrum in window.classes.items():
+                if 0 in spectrum.values:
+                    remarks.append(f"'{sample}' has empty bins in {where}, whose error of zero is no limit.")
+            for response in window.responses.values() if self.correct and self.correct.type == "bin_by_bin" else []:
+                purity = np.median(response.purity)
+                if purity < _LOW_PURITY:
+                    remarks.append(
+                        f"The median purity in {where} is {purity:.0%}, so bin-by-bin factors lean on the "
+                        f"simulation '{response.sample}'. Quote the systematic error, or use bayes or omnifold."
+                    )
+        return list(dict.fromkeys(remarks))
+
+
+def _sized(sums: ClassSums, window: int) -> ClassSums:
+    """With each test's pseudo-data scaled to their class's yield in this window, as a yield's bias needs."""
+    closures = []
+    for closure in sums.closures:
+        of_class = sums.classes[closure.test.of_class].nominal[JETS][window]
+        closures.append(closure.scaled(float(ratio(of_class, closure.truth.nominal[JETS][window]))))
+    return replace(sums, closures=closures)

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from itertools import product
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+import scipy
 from pydantic import Field, PositiveFloat, ValidationError
-from scipy.stats import qmc
 
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.plugins import Model, first_error
 from jqexp.core.streams import half_of
-from jqexp.learning.base import Classifier
+from jqexp.core.work import Work
+from jqexp.corrections.problem import per_jet
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.reconstruction.views import View
 from jqexp.results.subtraction import TuningPoint, TuningResult
-from jqexp.statistics.bootstrap import estimate
-from jqexp.studies.base import Context, Names, Need
+from jqexp.studies.base import Context, JetCounter, Need, ViewNames
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
 from jqexp.studies.scoring import Scorer, score
 from jqexp.studies.subtraction_measures import scale_and_resolution
@@ -37,7 +37,8 @@ class Tuning(ClassifyingStudy):
     """
 
     type: Literal["tuning"] = "tuning"
-    views: Annotated[Names, Field(max_length=1)]
+    allows_class_views: ClassVar[bool] = False
+    views: Annotated[ViewNames, Field(max_length=1)]
     parameters: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)] | Range], Field(min_length=1)]
     points: Annotated[int, Field(ge=2, le=MAX_POINTS)] = 8
     classifier: Scorer = PFN()
@@ -47,7 +48,11 @@ class Tuning(ClassifyingStudy):
         """The parameters at each point, by the name of its view."""
         lists = {name: values for name, values in self.parameters.items() if isinstance(values, list)}
         ranges = {name: span for name, span in self.parameters.items() if isinstance(span, Range)}
-        places = qmc.Halton(len(ranges), scramble=False).random(self.points + 1)[1:] if ranges else np.empty((1, 0))
+        places = (
+            scipy.stats.qmc.Halton(len(ranges), scramble=False).random(self.points + 1)[1:]
+            if ranges
+            else np.empty((1, 0))
+        )
         if len(places) * np.prod([float(len(values)) for values in lists.values()]) > MAX_POINTS:
             raise InputError(f"a tuning may have at most {MAX_POINTS} points")
         choices = [
@@ -77,12 +82,8 @@ class Tuning(ClassifyingStudy):
     def compared_views(self) -> list[str]:
         return list(self._choices())[:1]
 
-    def trainings(self) -> int:
-        return (
-            len(self._choices()) * self.folds * self.classifier.trainings()
-            if isinstance(self.classifier, Classifier)
-            else 0
-        )
+    def work(self, jets: JetCounter) -> list[Work]:
+        return [each for view in self._choices() for each in self.training_work(jets, view, [self.classifier])]
 
     def run(self, context: Context) -> TuningResult:
         points, functions = [], []
@@ -94,7 +95,11 @@ class Tuning(ClassifyingStudy):
         remarks = [] if allowed else ["No point reaches max_resolution, so the one with the best resolution is chosen."]
         best_resolved = min(range(len(points)), key=lambda i: points[i].resolution.value)
         chosen = max(allowed, key=lambda i: points[i].bits.value, default=best_resolved)
+        if self._nominal is not None and self._nominal.chosen < len(points):
+            # A systematic is the shift of the point that was chosen, not the step to another.
+            chosen = self._nominal.chosen
         fresh = self._half(context, list(self._choices())[chosen], 1)
+        (scores,) = per_jet(context, functions[chosen], [context.share(fresh.jets)], "scoring fresh jets")
         return TuningResult(
             classes=self.classes,
             pt=self.pt,
@@ -104,7 +109,7 @@ class Tuning(ClassifyingStudy):
             max_resolution=self.max_resolution,
             points=points,
             chosen=chosen,
-            confirmed=_point(points[chosen].parameters, fresh, functions[chosen](fresh.jets)),
+            confirmed=_point(points[chosen].parameters, fresh, scores.load()),
         )
 
     def _half(self, context: Context, view: str, side: int) -> Comparison:
@@ -118,5 +123,6 @@ def _point(parameters: dict[str, Any], comparison: Comparison, scores: Any) -> T
     """The pT resolution is that of the reference class, on which a response would be built."""
     performance = comparison.performance(scores)
     scale, resolution = scale_and_resolution(comparison.jets.select(~comparison.folds.labels), comparison.bootstrap)
-    auc, bits = estimate(performance.auc), estimate(performance.bits)
+    auc = performance.auc.estimate()
+    bits = performance.bits.estimate()
     return TuningPoint(parameters=parameters, auc=auc, bits=bits, scale=scale, resolution=resolution)

@@ -50,21 +50,37 @@ class Acceptances:
         return fitted
 
     def fitted(self, config: Config) -> Config:
-        """Unless the config sets `jets.max_eta`, jets must lie wholly inside the narrowest acceptance."""
-        edge = min(self.edges.values(), default=float("inf"))
-        max_eta = round(edge - config.jets.radius, 10)
-        if "max_eta" in config.jets.model_fields_set or max_eta >= config.jets.max_eta:
+        """Unless the config sets their `max_eta`, jets must lie wholly inside the narrowest acceptance."""
+        if "max_eta" in config.jets.model_fields_set:
             return config
-        if max_eta <= 0:
+        max_eta = self._inside(config.jets)
+        if max_eta < config.jets.max_eta:
+            config = config.model_copy(update={"jets": config.jets.model_copy(update={"max_eta": max_eta})})
+        views = dict(config.views)
+        for name, view in config.views.items():
+            definition = config.definition_of(name)
+            if view.cone is None and view.jets.max_eta is None and self._inside(definition) < definition.max_eta:
+                own = view.jets.model_copy(update={"max_eta": self._inside(definition)})
+                views[name] = view.model_copy(update={"jets": own})
+        return config.model_copy(update={"views": views})
+
+    def _inside(self, definition: JetDefinition) -> float:
+        edge = min(self.edges.values(), default=float("inf"))
+        if edge <= definition.radius:
             raise InputError(f"the particles end at abs(eta) = {edge:g}, which leaves no room for a whole jet")
-        return config.model_copy(update={"jets": config.jets.model_copy(update={"max_eta": max_eta})})
+        return round(edge - definition.radius, 10)
 
     def warnings(self, config: Config) -> list[str]:
+        warnings = []
         if config.jets != self.asked:
-            return [f"jets.max_eta is lowered to {config.jets.max_eta:g}, so that jets lie inside the acceptance."]
-        reach = config.jets.max_eta + config.jets.radius
-        return [
-            f"In view '{view}', '{sample}' ends at abs(eta) = {edge:g}, inside jets that reach {reach:g}."
-            for (sample, view), edge in self.edges.items()
-            if edge < reach - _ROUNDING
-        ]
+            warnings.append(
+                f"jets.max_eta is lowered to {config.jets.max_eta:g}, so that jets lie inside the acceptance."
+            )
+        for (sample, view), edge in self.edges.items():
+            definition = config.definition_of(view)
+            reach = definition.max_eta + definition.radius
+            if edge < reach - _ROUNDING:
+                warnings.append(
+                    f"In view '{view}', '{sample}' ends at abs(eta) = {edge:g}, inside jets that reach {reach:g}."
+                )
+        return warnings

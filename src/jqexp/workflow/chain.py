@@ -1,29 +1,36 @@
 """The work on one chunk: read, select, apply the steps, find jets, store them."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 
 from jqexp.config.samples import Sample
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, Ids
+from jqexp.core.compute import InMemory
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.readers.files import InputFile
 from jqexp.readers.repeats import fingerprints
+from jqexp.readers.survey import check_particles
 from jqexp.reconstruction.clustering import JetDefinition, cluster
 from jqexp.reconstruction.views import JetFinder, View, lineage
 from jqexp.simulation.base import StepContext
 from jqexp.workflow.cache import Stored, hashed_name, writing
 from jqexp.workflow.store import write_part
 
-# Embedded events are large: a few at a time keep the memory low and the arrays in the processor's cache.
-_EMBEDDED_BATCH = 16
-_PLAIN_BATCH = 1000
+# Events go through the steps and the jet finding in batches of about this many particles. That keeps the memory low
+# and the arrays in the processor's cache, and still spreads the cost of a call over many small events.
+_BATCH_PARTICLES = 200_000
+_LEAST_BATCH = 16
+# Steps can add any number of particles, which only the batch before tells. So with them, batches stay smaller.
+_MOST_WITH_STEPS = 250
+_MOST_PLAIN = 1000
 
 
 @dataclass(frozen=True)
@@ -75,14 +82,23 @@ class Chain:
 
     def read(self, chunk: Chunk) -> tuple[Events, Counter[str]] | None:
         """The selected events and their cutflow, or nothing if the file is bad and may be skipped."""
+        entries = self.entries(chunk)
+        return None if entries is None else self.selected(entries, chunk)
+
+    def entries(self, chunk: Chunk) -> ak.Array | None:
+        """As the reader gives them."""
         try:
-            read = chunk.file.read(self.sample.reader, chunk.start, chunk.stop)
+            if chunk.start == 0 and not chunk.file.has_checked_particles:
+                check_particles(chunk.file, self.sample.reader)
+            return chunk.file.read(self.sample.reader, chunk.start, chunk.stop)
         except InputError as problem:
             if chunk.marker is None:
                 raise
             with writing(chunk.marker) as temporary:
                 temporary.write_text(str(problem), encoding="utf-8")
             return None
+
+    def selected(self, read: ak.Array, chunk: Chunk) -> tuple[Events, Counter[str]]:
         events = self.sample.select(read)
         levels = {level: getattr(events, level) for level in self.sample.reader.collection_fields()}
         chunk.file.refuse_impossible(events.id, events.weight, levels)
@@ -101,14 +117,25 @@ class Chain:
         return events.take(np.setdiff1d(np.arange(len(events)), outliers))
 
     def batches(self, events: Events, with_steps: bool) -> Iterator[Events]:
-        dense = with_steps or events.detector.counts.max(initial=0) > 2000
-        for rows in np.array_split(
-            np.arange(len(events)), len(events) // (_EMBEDDED_BATCH if dense else _PLAIN_BATCH) + 1
-        ):
-            batch = events.take(rows)
-            for name, step in self.sample.steps.items() if with_steps else ():
-                batch = step(batch, StepContext(self.seed, self.name, name, self.pools))
+        """At least one, which may be empty."""
+        steps = self.sample.steps if with_steps else {}
+        pools = {name: InMemory(stored.load()) for name, stored in self.pools.items()} if steps else {}
+        most = _MOST_WITH_STEPS if steps else _MOST_PLAIN
+        largest_event = events.detector.counts.max(initial=1)
+        size = _LEAST_BATCH if steps else _batch_size(largest_event, most)
+        start = 0
+        while start < max(len(events), 1):
+            batch = events.take(np.arange(start, min(start + size, len(events))))
+            start += size
+            for name, step in steps.items():
+                batch = step(batch, StepContext(self.seed, self.name, name, pools))
+            largest_event = batch.detector.counts.max(initial=largest_event)
+            size = _batch_size(largest_event, most)
             yield self.sample.select.after_steps(batch) if with_steps else batch
+
+
+def _batch_size(largest_event: int, most: int) -> int:
+    return int(np.clip(_BATCH_PARTICLES // largest_event, _LEAST_BATCH, most))
 
 
 def _pthat(events: Events, chunk: Chunk) -> Floats:
@@ -120,19 +147,66 @@ def _pthat(events: Events, chunk: Chunk) -> Floats:
     return pthat
 
 
-def process(chain: Chain, chunk: Chunk, parts: dict[str, Path]) -> None:
-    """Store these views of a chunk."""
-    if (read := chain.read(chunk)) is None:
-        return
-    events, counted = read
-    found: dict[str, list[Jets]] = {view: [] for view in parts}
-    cutflows = {view: counted.copy() for view in parts}
-    for batch in chain.batches(events, any(map(chain.needs_steps, parts))):
+@dataclass(frozen=True)
+class EventWeights:
+    """The selected events of a chunk, with or without jets."""
+
+    group: Ids
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one sample lacks of a chunk: the `parts` of some views, and perhaps its `events`."""
+
+    chain: Chain
+    chunk: Chunk
+    parts: dict[str, Path]
+    events: Stored | None = None
+
+    def needs_steps(self) -> bool:
+        return any(map(self.chain.needs_steps, self.parts)) or bool(self.chain.pools)
+
+
+class SampleError(InputError):
+    """Its arguments are the message and the sample that it concerns."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def process(orders: Sequence[Order]) -> None:
+    """Fill these orders, which are of the same entries and the same reader. The entries are read once."""
+    entries = None
+    for order in orders:
+        try:
+            if order is orders[0]:
+                entries = order.chain.entries(order.chunk)
+            if entries is not None:
+                _fill(order, *order.chain.selected(entries, order.chunk))
+        except InputError as problem:
+            raise SampleError(str(problem), order.chain.name) from None
+
+
+def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
+    chain = order.chain
+    found: dict[str, list[Jets]] = {view: [] for view in order.parts}
+    cutflows = {view: counted.copy() for view in order.parts}
+    groups = []
+    for batch in chain.batches(events, order.needs_steps()):
+        groups.append(batch.group)
         finder = JetFinder(batch, chain.views, chain.definition)
-        for view in parts:
+        for view in order.parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
     prints = fingerprints(events.detector)
-    for view, part in parts.items():
+    for view, part in order.parts.items():
         jets = Jets.concatenate(found[view])
+        if not chain.needs_steps(view):
+            # This part must be the same whether or not another view had the steps run.
+            order_by_id = np.argsort(events.id)
+            rows = order_by_id[np.searchsorted(events.id, jets.event, sorter=order_by_id)]
+            jets = replace(jets, scalars={name: values[rows] for name, values in events.scalars.items()})
         write_part(part, jets, cutflows[view], prints[np.isin(events.id, jets.event)])
+    if order.events:
+        order.events.save(EventWeights(np.concatenate(groups), events.weight))

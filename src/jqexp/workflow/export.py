@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -19,6 +20,7 @@ from jqexp.readers.export import write_jets
 from jqexp.results.stored import load_results
 from jqexp.studies.base import Need
 from jqexp.workflow.cache import writing
+from jqexp.workflow.counts import count_jets
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.references import with_stored
 from jqexp.workflow.session import Session
@@ -40,6 +42,23 @@ def _models(results: Path, studies: Sequence[str], view: str) -> dict[str, Train
     return models
 
 
+def session_for(need: Need, plan: Plan, workers: Workers) -> Session:
+    """With these jets stored, whether or not a study of the plan reads them."""
+    try:
+        plan.config.check_need("export", need)
+    except ValidationError as failure:
+        raise InputError(failure.errors()[0]["msg"]) from None
+    session = Session(Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need])), workers)
+    for sample in session.plan.samples:
+        session.fill_store(sample)
+    if any(sample.skip_bad_files for sample in plan.config.samples.values()):
+        # Without the files that have just been found bad.
+        session = replace(
+            session, plan=Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need]))
+        )
+    return session
+
+
 def export(
     plan: Plan,
     workers: Workers,
@@ -58,16 +77,10 @@ def export(
         ]
     except ValidationError as failure:
         raise InputError(f"--observable: {first_error(failure)}") from None
-    config, models = plan.config, _models(results, scores, need.view)
+    models = _models(results, scores, need.view)
     need.fields.update(fields_of([*chosen, *(model.classifier for model in models.values())]))
-    try:
-        config.check_need("export", need)
-    except ValidationError as failure:
-        raise InputError(failure.errors()[0]["msg"]) from None
-    session = Session(Plan.of(config, plan.source, plan.surveyor, config.with_training([need])), workers)
-    for sample in session.plan.samples:
-        session.fill_store(sample)
-    session.require_jets(need.sample, need.view, None)
+    session = session_for(need, plan, workers)
+    count_jets(session, need.sample, need.view, None)
 
     def batches() -> Iterator[tuple[Jets, dict[str, Array]]]:
         for jets in filter(len, session.parts(need.sample, need.view, None)):

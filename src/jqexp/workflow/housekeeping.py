@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.filesize import decimal
 
 from jqexp.core.errors import InputError
-from jqexp.report.summary import print_table
+from jqexp.core.terminal import print_table
 from jqexp.workflow.cache import KINDS, OWN_NAME
 
 _DAY = 86400

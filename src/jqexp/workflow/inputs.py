@@ -16,6 +16,9 @@ from jqexp.workflow.chain import Chunk
 
 CHUNK_EVENTS = 1000
 _CHUNK_BYTES = 20_000_000
+# A look at a file's particles unpacks whole baskets. Planning does it for this much of a sample, which shows a wrong
+# reader at once. The workers do it for the other files.
+_CHECKED_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Surveyor:
         key = cache_key(sample.reader, patterns, str(folder))
         if key not in self._surveys:
             paths = find_files(patterns, folder, sample.reader.reads_text)
-            self._surveys[key] = survey(paths, sample.reader, self._identities)
+            self._surveys[key] = survey(paths, sample.reader, self._identities, _CHECKED_BYTES)
         found = self._surveys[key]
         reader = cache_key(found.reader)
         names = {file: hashed_name(reader, file.path, file.identity, file.modified) for file in found.files}

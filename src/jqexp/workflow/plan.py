@@ -1,6 +1,6 @@
 """What an analysis must compute, worked out from its config and its files' headers."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,8 @@ from jqexp.reconstruction.views import lineage
 from jqexp.simulation.embedding import Embed
 from jqexp.studies.base import Need
 from jqexp.workflow.acceptances import Acceptances
-from jqexp.workflow.cache import cache_key
-from jqexp.workflow.chain import Chain, Chunk
+from jqexp.workflow.cache import Stored, cache_key, hashed_name
+from jqexp.workflow.chain import Chain, Chunk, Order
 from jqexp.workflow.inputs import SampleInputs, Surveyor
 from jqexp.workflow.pools import PoolPlan
 from jqexp.workflow.probe import Probe
@@ -30,14 +30,28 @@ class SamplePlan:
     inputs: SampleInputs
     folders: dict[str, Path]
     pools: dict[str, PoolPlan]
+    events_folder: Path | None = None
+    """Where its events' weights are stored, if a study counts them."""
+
+    @cached_property
+    def chunks_key(self) -> str:
+        return hashed_name(str([(chunk.name, chunk.scale) for chunk in self.inputs.chunks]))
 
     def part(self, view: str, chunk: Chunk) -> Path:
         return self.folders[view] / f"{chunk.name}.parquet"
 
-    def missing(self, chunk: Chunk) -> dict[str, Path]:
-        """The parts still to be made. Views that differ only in their threshold share one."""
+    def events(self, chunk: Chunk) -> Stored:
+        assert self.events_folder, "a study that asks for `event_weight` says so in `counts_events`"
+        return Stored(self.events_folder / f"{chunk.name}.events.pickle")
+
+    def order(self, chunk: Chunk, made: Container[Path] = ()) -> Order | None:
+        """What is neither stored nor about to be `made`. Views that differ only in their threshold share a part."""
         views = {self.part(view, chunk): view for view in self.folders}
-        return {view: part for part, view in views.items() if not part.exists()}
+        parts = {view: part for part, view in views.items() if part not in made and not part.exists()}
+        events = self.events(chunk) if self.events_folder else None
+        if events and (events.path in made or events.is_whole()):
+            events = None
+        return Order(self.chain, chunk, parts, events) if parts or events else None
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,7 @@ class Plan:
     config: Config
     source: Source
     surveyor: Surveyor
+    inputs: dict[str, SampleInputs]
     samples: dict[str, SamplePlan]
     acceptances: Acceptances
 
@@ -87,8 +102,11 @@ class Plan:
             stored = {key: pool.stored for key, pool in pools.items()}
             chain = Chain(name, sample, acceptances.views_of(name, config.views), config.jets, config.seed, stored)
             folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in views}
-            samples[name] = SamplePlan(chain, inputs[name], folders, pools)
-        return cls(config, source, surveyor, samples, acceptances)
+            counted = [each for study in studies.values() if study.counts_events() for each in study.classes]
+            is_counted = any(config.split_half(each)[0] == name for each in counted)
+            events = surveyor.cache / "jets" / _events_key(chain) if is_counted else None
+            samples[name] = SamplePlan(chain, inputs[name], folders, pools, events)
+        return cls(config, source, surveyor, inputs, samples, acceptances)
 
     @property
     def cache(self) -> Path:
@@ -98,14 +116,45 @@ class Plan:
         """Without the files that have been found bad since."""
         return Plan.of(self.config, self.source, self.surveyor)
 
+    def jets_key(self, view: str, sample: str) -> str:
+        """A hash of all that these jets depend on."""
+        name, half = self.config.split_half(sample)
+        planned = self.samples[name]
+        return hashed_name(
+            planned.folders[view].name, self.config.views[view].min_constituent_pt, planned.chunks_key, half
+        )
+
     def study_key(self, name: str) -> str:
         """A hash of all that a study's result depends on."""
-        study, reads = self.config.studies[name], []
-        for need in self.config.needs_of(study):
-            sample = self.samples[self.config.split_half(need.sample)[0]]
-            chunks = [(chunk.name, chunk.scale) for chunk in sample.inputs.chunks]
-            reads.append([sample.folders[need.view].name, self.config.views[need.view], chunks])
+        study = self.config.studies[name]
+        reads: list[object] = [self.jets_key(need.view, need.sample) for need in self.config.needs_of(study)]
+        for each in study.classes if study.needs_exposure() else []:
+            reads.append([self.config.samples[self.config.split_half(each)[0]].exposure])
         return cache_key(study, self.config.seed, reads)
+
+    def orders(self, sample: str, chunks: Sequence[Chunk], made: set[Path]) -> list[list[Order]]:
+        """The work left on these chunks of a sample, a list for each job. What it will make joins `made`.
+
+        Other samples that read the same entries, such as the centrality classes of one run, go along.
+        """
+        own = self.samples[sample]
+        others = []
+        for name, other in self.samples.items():
+            # An embedding must wait for its pool.
+            if name != sample and other.inputs.reader == own.inputs.reader and not other.pools:
+                others.append((other, {(chunk.name, chunk.marker): chunk for chunk in other.inputs.chunks}))
+        jobs = []
+        for chunk in chunks:
+            sharing = [(other, theirs.get((chunk.name, chunk.marker))) for other, theirs in others]
+            job: list[Order] = []
+            for planned, same in [(own, chunk), *sharing]:
+                order = planned.order(same, made) if same else None
+                if order:
+                    job.append(order)
+                    made.update(order.parts.values(), [order.events.path] if order.events else [])
+            if job:
+                jobs.append(job)
+        return jobs
 
     @cached_property
     def variations(self) -> list[Variation]:
@@ -130,17 +179,20 @@ class Plan:
                     len(study.views),
                     getattr(study, "bins", 0),
                     getattr(study, "values", 0),
+                    getattr(study, "normalise", ""),
+                    len(study.pt or ()) > 2 and study.pt,
                 )
                 for name, study in config.studies.items()
             ]
 
         if layout(other) != layout(self.config):
             raise InputError(
-                "a systematic cannot change the studies, their classes, their bins or their scanned values"
+                "a systematic cannot change the studies, their classes, their bins, their scanned values, "
+                "their normalisation, or a list of several pT windows"
             )
 
     def warnings(self) -> list[str]:
-        edge = self.config.jets.max_eta + self.config.jets.radius
+        edge = self.config.reach()
         warnings = [
             f"samples.{name}.steps.{key} ends at abs(eta) = {step.max_eta:g}, inside jets that reach {edge:g}."
             for name in self.samples
@@ -168,6 +220,13 @@ def _check_responses(probe: Probe, source: Source) -> None:
     for sample, name in used_by.items():
         with blamed_on(source, "studies", name, "correct"):
             probe.refuse_cut_truth(sample)
+
+
+def _events_key(chain: Chain) -> str:
+    """Of the steps, only an embedding concerns the events: it regroups them."""
+    sample = chain.sample
+    embedding = [chain.seed, [pool.path.name for pool in chain.pools.values()]] if chain.pools else []
+    return cache_key(sample.reader, sample.select, sample.max_pt_over_pthat, embedding, chain.definition)
 
 
 def _view_key(chain: Chain, view: str) -> str:

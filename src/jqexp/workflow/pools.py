@@ -66,7 +66,7 @@ class Listing:
         sample = config.samples[name]
         veto = None
         if step and step.veto_pt:
-            reach = config.jets.max_eta + config.jets.radius
+            reach = config.reach()
             max_eta = probe.acceptance(name, View(source="detector"), reach)
             veto = Veto(step.veto_pt, config.jets.radius, max_eta)
         is_pool = step is not None
@@ -76,7 +76,7 @@ class Listing:
         return cls(chain, probe.inputs[name].chunks, cache / "pools" / key, is_pool, veto)
 
     def stored(self, chunk: Chunk, what: str) -> Stored:
-        return Stored(self.folder / f"{chunk.name}.{what}.joblib")
+        return Stored(self.folder / f"{chunk.name}.{what}.pickle")
 
     def catalogue(self, workers: Workers) -> tuple[Catalogue, int]:
         """The events that pass the veto, and the number that do not."""
@@ -153,7 +153,7 @@ class PoolPlan:
     @property
     def stored(self) -> Stored:
         listings = [[each.folder.name, [c.name for c in each.chunks]] for each in (self.pool, self.followed) if each]
-        return Stored(self.pool.folder / f"{cache_key(listings, self.match)}.joblib")
+        return Stored(self.pool.folder / f"{cache_key(listings, self.match)}.pickle")
 
     def build(self, workers: Workers) -> tuple[int, int]:
         """Store the pool, and return how many events it has and how many were vetoed."""

@@ -11,6 +11,7 @@ from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
+from jqexp.readers.files import FIRST_ENTRIES
 from jqexp.reconstruction.acceptance import ENOUGH_PARTICLES, Background
 from jqexp.reconstruction.views import View
 from jqexp.simulation.base import StepContext
@@ -19,7 +20,6 @@ from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs
 
 # Entries are read in growing steps, the same whatever the chunks: heavy-ion events need a few, pp events hundreds.
-_FIRST_STEP = 8
 _LARGEST_STEP = 256
 _MOST_ENTRIES = 2000
 _MOST_FILES = 20
@@ -39,7 +39,7 @@ class Probe:
     inputs: Mapping[str, SampleInputs]
 
     def _ranges(self, name: str) -> Iterator[Chunk]:
-        total, step = 0, _FIRST_STEP
+        total, step = 0, FIRST_ENTRIES
         for first in islice((chunk for chunk in self.inputs[name].chunks if chunk.start == 0), _MOST_FILES):
             start = 0
             while start < first.file.entries and total < _MOST_ENTRIES:
@@ -76,6 +76,13 @@ class Probe:
                 else:
                     events = step(events, StepContext(self.config.seed, name, key))
             yield sample.select.after_steps(events)
+
+    def multiplicities(self, name: str) -> dict[str, float]:
+        """The mean number of particles in the sample's first events at each level, after the steps."""
+        first = next(self._after_steps(name), None)
+        if first is None:
+            return {"truth": 0.0, "detector": 0.0}
+        return {"truth": first.truth.counts.mean(), "detector": first.detector.counts.mean()}
 
     def acceptance(self, name: str, view: View, max_eta: float) -> float:
         """How far in abs(eta), up to `max_eta`, this view of a sample has background."""

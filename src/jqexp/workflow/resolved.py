@@ -8,7 +8,8 @@ from jqexp.workflow.plan import Plan
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return {key: value for key, value in config.settings().items() if key not in ("defaults", "provenance")}
+    settings = config.settings() | {"studies": {name: study.settings() for name, study in config.studies.items()}}
+    return {key: value for key, value in settings.items() if key not in ("defaults", "provenance")}
 
 
 def _changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:

@@ -11,13 +11,14 @@ from rich.console import Console
 
 from jqexp.config.load import Overrides, parse_overrides
 from jqexp.core.errors import InputError, suggest
+from jqexp.core.names import file_name
 from jqexp.core.paths import absolute
 from jqexp.core.plugins import first_error
+from jqexp.core.terminal import print_table
 from jqexp.report.canvas import Canvas
 from jqexp.report.comparison import draw_overlay, overlays
-from jqexp.report.parts import file_name
-from jqexp.report.summary import print_summary, print_table
-from jqexp.report.write import RESULT_FILES, save_figures, write_results
+from jqexp.report.summary import print_summary
+from jqexp.report.write import RESULT_FILES, Drawing, alone, drawings, save_drawings, write_results
 from jqexp.results.base import Results
 from jqexp.results.folder import RESULTS, OutputFolder
 from jqexp.results.stored import ForeignResult, load_results, results_file
@@ -53,7 +54,7 @@ def restyle(folder: Path, overrides: Overrides = (), out: Path | None = None) ->
     _check_plugins(results, is_in_place)
     # In another folder, an earlier run's models and figures would pass for those of these results.
     with target.staging(("hepdata/",) if is_in_place else ("",), holds_another_run) as staged:
-        write_results(results, staged)
+        write_results(results, {name: drawings(alone(results, name)) for name in results.studies}, staged)
     print_summary(results, target.path, Console())
     return results
 
@@ -68,6 +69,15 @@ def _check_plugins(results: Results, is_in_place: bool) -> None:
             Console(stderr=True).print(f"Warning: {lack}.", markup=False, soft_wrap=True)
 
 
+def _differ(first: Results, other: Results, key: str) -> bool:
+    """In this key of the jet definition, for any study that both have."""
+    for name in first.studies.keys() & other.studies.keys():
+        own, theirs = ({each[key] for each in run.jets_of(run.studies[name])} for run in (first, other))
+        if own != theirs:
+            return True
+    return False
+
+
 def compare(folders: Sequence[Path], out: Path) -> None:
     """Overlay the studies that runs have in common, each against the first run."""
     paths = [absolute(folder) for folder in folders]
@@ -77,7 +87,7 @@ def compare(folders: Sequence[Path], out: Path) -> None:
         str(path.relative_to(os.path.commonpath([each.parent for each in paths]))): load_results(path) for path in paths
     }
     first, *others = runs.values()
-    for key in (key for key in ("radius", "max_eta") for other in others if other.jets[key] != first.jets[key]):
+    for key in (key for key in ("radius", "max_eta") for other in others if _differ(first, other, key)):
         Console(stderr=True).print(f"Warning: the runs differ in jets.{key}; the figures state the first run's.")
     if not (found := list(overlays(runs))):
         raise InputError("the runs share no spectrum or ROC study with the same name, pT window and bins")
@@ -85,7 +95,7 @@ def compare(folders: Sequence[Path], out: Path) -> None:
     with OutputFolder(absolute(out), ".jqexp-comparison.json").staging() as staged:
         for overlay in found:
             with Canvas(first, first.studies[overlay.study]).styled():
-                save_figures([draw_overlay(overlay, runs)], staged / file_name(overlay.study))
+                save_drawings([Drawing.of(*draw_overlay(overlay, runs))], staged / file_name(overlay.study))
         (staged / "comparison.json").write_text(
             json.dumps([asdict(each) for each in agreements], indent=1), encoding="utf-8"
         )

@@ -3,27 +3,33 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jqexp.config.load import blamed_on
+from jqexp.core.arrays import Floats, Ids
+from jqexp.core.compute import Calls, Handle, Value
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
-from jqexp.core.streams import half_of
-from jqexp.learning.compute import Value
+from jqexp.core.names import file_name, unused
+from jqexp.core.pieces import Pieces
 from jqexp.readers.repeats import refuse_repeats
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
-from jqexp.report.parts import file_name, unused
 from jqexp.results.base import Reuse, SampleReport
+from jqexp.statistics.bootstrap import Bootstrap
+from jqexp.studies.class_views import view_of
+from jqexp.studies.exposure import Exposure
 from jqexp.workflow.cache import DamagedPart, Stored, cache_key
-from jqexp.workflow.chain import Chunk, process
+from jqexp.workflow.chain import Chunk, SampleError, process
+from jqexp.workflow.pieces import LearnedPt, StoredPiece, event_weight, runs_of
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import source_digest
-from jqexp.workflow.store import read_cutflow, read_fingerprints, read_part
+from jqexp.workflow.store import read_cutflow, read_fingerprints
 from jqexp.workflow.workers import Job, Workers
 
 
@@ -36,7 +42,8 @@ class Session:
     folder: Path | None = None
     study: str = ""
     _pool_sizes: dict[str, tuple[str, int, int]] = field(default_factory=dict)
-    _learned: dict[str, Any] = field(default_factory=dict)
+    _learned: dict[str, Handle[Any]] = field(default_factory=dict)
+    _checked: set[Stored] = field(default_factory=set)
 
     @property
     def seed(self) -> int:
@@ -50,83 +57,140 @@ class Session:
     def views(self) -> Mapping[str, View]:
         return self.plan.config.views
 
-    def fill_store(self, sample: str, chunks: Sequence[Chunk] | None = None) -> None:
-        """Make the missing parts of all the sample's chunks, or of these."""
+    def definition_of(self, view: str) -> JetDefinition:
+        return self.plan.config.definition_of(view)
+
+    # Filling the jet store.
+
+    def fill_store(self, sample: str, chunks: Sequence[Chunk] | None = None) -> int:
+        """Make the missing parts of all the sample's chunks, or of these. Returns the number of jobs."""
         planned = self.plan.samples[sample]
         for step, pool in planned.pools.items():
             with blamed_on(self.plan.source, "samples", sample, "steps", step):
                 self._pool_sizes[sample] = pool.pool.chain.name, *pool.build(self.workers)
-        missing = ((chunk, planned.missing(chunk)) for chunk in (planned.inputs.chunks if chunks is None else chunks))
-        jobs = [
-            Job(process, (planned.chain, chunk, parts), len(chunk), str(chunk)) for chunk, parts in missing if parts
-        ]
-        with blamed_on(self.plan.source, "samples", sample):
-            self.workers.run(jobs, f"events of {sample}")
+        orders = self.plan.orders(sample, planned.inputs.chunks if chunks is None else chunks, set())
+        jobs = [Job(process, (shared,), len(shared[0].chunk), str(shared[0].chunk)) for shared in orders]
+        names = dict.fromkeys(order.chain.name for shared in orders for order in shared)
+        try:
+            self.workers.run(jobs, f"events of {', '.join(names)}")
             if chunks is None:
                 self._refuse_repeats(sample)
+        except InputError as problem:
+            concerned = problem.args[1] if isinstance(problem, SampleError) else sample
+            raise self.plan.source.error(("samples", concerned), str(problem)) from None
+        return len(jobs)
 
     def _refuse_repeats(self, sample: str) -> None:
         planned = self.plan.samples[sample]
         stored = [chunk for chunk in planned.inputs.chunks if not chunk.is_skipped()]
         for view in planned.folders:
-            refuse_repeats((chunk.file.path, self._read(sample, view, chunk, read_fingerprints)) for chunk in stored)
+            reads = ((chunk.file.path, partial(read_fingerprints, planned.part(view, chunk))) for chunk in stored)
+            refuse_repeats((path, self._repairing(read)) for path, read in reads)
 
-    def _read(self, sample: str, view: str, chunk: Chunk, read: Callable[[Path], Value]) -> Value:
-        part = self.plan.samples[sample].part(view, chunk)
-        try:
-            return read(part)
-        except DamagedPart:
-            self.workers.console.print(f"The cache part {part} was damaged, and is made again", markup=False)
-            self.fill_store(sample, [chunk])
-            return read(part)
+    def _repairing(self, attempt: Callable[[], Value]) -> Value:
+        """A damaged part has removed itself. Make it again, and try once more."""
+        while True:
+            try:
+                return attempt()
+            except DamagedPart as damage:
+                if not sum(self.fill_store(name, each.inputs.chunks) for name, each in self.plan.samples.items()):
+                    raise
+                self.workers.console.print(f"The cache part {damage.path} was damaged, and is made again", markup=False)
 
-    def _stored(self, sample: str, view: str, pt: tuple[float, float] | None) -> Iterator[Jets]:
+    # Reading it.
+
+    def pieces(self, sample: str, *views: str) -> list[Pieces]:
+        return list(self._pieces(sample, views))
+
+    def _pieces(self, sample: str, views: Sequence[str], as_stored: bool = False) -> list[list[StoredPiece]]:
         name, half = self.plan.config.split_half(sample)
-        for chunk in self.plan.samples[name].inputs.chunks:
-            jets = self._read(name, view, chunk, lambda part: read_part(part, pt))
-            jets = replace(jets, weight=jets.weight * chunk.scale)
-            yield jets if half is None else jets.select(half_of(jets.group) == half)
+        planned = self.plan.samples[name]
+        chunks = planned.inputs.chunks
+        views = [view_of(view, sample) for view in views]
+        runs = runs_of([sum(planned.part(view, chunk).stat().st_size for view in views) for chunk in chunks])
+        by_view = []
+        for view in views:
+            parts = [(planned.part(view, chunk), chunk.scale) for chunk in chunks]
+            on_reading = () if as_stored else (self._learned_pt(view), self.views[view].min_constituent_pt)
+            by_view.append([StoredPiece(parts[run], half, *on_reading) for run in runs])
+        return by_view
+
+    def _learned_pt(self, view: str) -> LearnedPt | None:
+        correction = self.views[view].subtract
+        if not isinstance(correction, LearnedCorrection):
+            return None
+        if view not in self._learned:
+            (pieces,) = self._pieces(correction.train_on, [view], as_stored=True)
+            training = self.share(Jets.concatenate(self._repairing(piece.load) for piece in pieces))
+            calls = [(correction, training, self.seed)]
+            (self._learned[view],) = self.store(LearnedCorrection.fit, calls, f"learning {view}")
+        return LearnedPt(correction, self._learned[view], bool(self.views[view].cone), self.definition_of(view).min_pt)
 
     def parts(self, sample: str, view: str, pt: tuple[float, float] | None) -> Iterator[Jets]:
-        """A view's jets, chunk by chunk, with all that is applied on reading."""
-        recipe = self.views[view]
-        learned = recipe.subtract if isinstance(recipe.subtract, LearnedCorrection) else None
-        if learned and view not in self._learned:
-            training = self.share(Jets.concatenate(self._stored(learned.train_on, view, None)))
-            (self._learned[view],) = self.map(
-                LearnedCorrection.fit, [(learned, training, self.seed)], f"learning {view}"
-            )
-        for jets in self._stored(sample, view, None if learned else pt):
-            if learned:
-                corrected = learned.corrected_pt(self._learned[view], jets)
-                jets = replace(jets, pt=corrected, anchor_pt=jets.anchor_pt if recipe.cone else corrected)
-                jets = jets.select(jets.within(pt or (self.definition.min_pt, np.inf)))
-            yield jets.above(recipe.min_constituent_pt) if recipe.min_constituent_pt else jets
+        """A view's jets in this process, a piece at a time."""
+        (pieces,) = self._pieces(sample, [view])
+        return (self._repairing(partial(piece.within, pt)) for piece in pieces)
 
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
-        self.require_jets(sample, view, pt)
-        return Jets.concatenate(self.parts(sample, view, pt))
+        jets = Jets.concatenate(self.parts(sample, view, pt))
+        if len(jets) == 0:
+            raise self.no_jets(sample, view_of(view, sample), pt)
+        return jets
 
-    def require_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> None:
-        if not any(map(len, self.parts(sample, view, pt))):
-            window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
-            counts = self._cutflow(self.plan.config.split_half(sample)[0], view)
-            cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
-            raise InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
+    def no_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> InputError:
+        window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
+        counts = self._cutflow(self.plan.config.split_half(sample)[0], view)
+        cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
+        return InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
 
-    def share(self, value: Any) -> Stored:
-        stored = Stored(self.plan.cache / "inputs" / f"{cache_key(value)}.joblib")
-        if not stored.is_whole():
+    def event_weight(self, sample: str, bootstrap: Bootstrap) -> Floats:
+        name, half = self.plan.config.split_half(sample)
+        planned = self.plan.samples[name]
+        parts = [(planned.events(chunk), chunk.scale) for chunk in planned.inputs.chunks]
+        runs = runs_of([stored.path.stat().st_size for stored, _ in parts])
+        return np.sum(self.map(event_weight, [(parts[run], half, bootstrap) for run in runs], "events"), axis=0)
+
+    def exposure(self, sample: str) -> Exposure:
+        name, half = self.plan.config.split_half(sample)
+        exposure = self.plan.config.samples[name].exposure
+        assert exposure, "a study that asks for it says so in `needs_exposure`"
+        if exposure.given() and self.plan.samples[name].inputs.skipped:
+            raise InputError(
+                f"files of '{name}' were skipped, so its exposure no longer holds; take them out of 'files', "
+                "and give the exposure of the others"
+            )
+        return exposure if half is None else exposure.halved()
+
+    # Computing.
+
+    def share(self, value: Value) -> Handle[Value]:
+        stored = Stored(self.plan.cache / "inputs" / f"{cache_key(value)}.pickle")
+        if not self._is_whole(stored):
             stored.save(value)
         return stored
 
-    def map(self, function: Callable[..., Value], calls: Sequence[tuple[Any, ...]], title: str) -> list[Value]:
-        code = function.__qualname__, source_digest(function.__module__)
-        named = ([each.path.name if isinstance(each, Stored) else each for each in call] for call in calls)
-        results = [Stored(self.plan.cache / "results" / f"{cache_key(code, call)}.joblib") for call in named]
-        pending = {result: call for result, call in zip(results, calls, strict=True) if not result.is_whole()}
-        self.workers.run([Job(result.compute, (function, *call)) for result, call in pending.items()], title)
-        return [result.load() for result in results]
+    def store(self, function: Callable[..., Value], calls: Calls, title: str) -> list[Handle[Value]]:
+        code = function.__module__, function.__qualname__, source_digest(function.__module__)
+        results = [Stored(self.plan.cache / "results" / f"{cache_key(code, call)}.pickle") for call in calls]
+
+        def compute() -> None:
+            pending = {result: call for result, call in zip(results, calls, strict=True) if not self._is_whole(result)}
+            self.workers.run([Job(result.compute, (function, *call)) for result, call in pending.items()], title)
+
+        self._repairing(compute)
+        self._checked.update(results)
+        return list(results)
+
+    def map(self, function: Callable[..., Value], calls: Calls, title: str) -> list[Value]:
+        return [result.load() for result in self.store(function, calls, title)]
+
+    def _is_whole(self, stored: Stored) -> bool:
+        """A file's checksum is looked at once in a run."""
+        if stored not in self._checked and stored.is_whole():
+            self._checked.add(stored)
+        return stored in self._checked
+
+    # Reporting.
 
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
         inner = f"{file_name(folder)}/{file_name(self.study)}"
@@ -135,8 +199,11 @@ class Session:
         target = self.folder / inner
         target.mkdir(parents=True, exist_ok=True)
         stem = unused(file_name(*name), lambda option: (target / f"{option}{suffix}").exists())
-        write(target / f"{stem}{suffix}")
+        self._repairing(partial(write, target / f"{stem}{suffix}"))
         return f"{inner}/{stem}{suffix}"
+
+    def for_study(self, name: str) -> "Session":
+        return replace(self, study=name)
 
     def report(self, sample: str) -> SampleReport:
         planned = self.plan.samples[sample]
@@ -149,18 +216,23 @@ class Session:
         )
 
     def _cutflow(self, sample: str, view: str) -> dict[str, int]:
+        planned = self.plan.samples[sample]
         total: Counter[str] = Counter()
-        for chunk in self.plan.samples[sample].inputs.chunks:
-            total.update(self._read(sample, view, chunk, read_cutflow))
+        for chunk in planned.inputs.chunks:
+            total.update(self._repairing(partial(read_cutflow, planned.part(view, chunk))))
         return {cut if cut.startswith("events") else f"{view}: {cut}": count for cut, count in total.items()}
 
     def _reuse(self, sample: str) -> Reuse:
         view = next(iter(self.plan.samples[sample].folders))
-        groups = [jets.group[np.unique(jets.event, return_index=True)[1]] for jets in self._stored(sample, view, None)]
-        uses, (pool, events, vetoed) = (
-            np.unique(np.concatenate(groups), return_counts=True)[1],
-            self._pool_sizes[sample],
-        )
+        (pieces,) = self._pieces(sample, [view], as_stored=True)
+        groups = self.map(_groups_of_events, [(piece,) for piece in pieces], "backgrounds")
+        _, uses = np.unique(np.concatenate(groups), return_counts=True)
+        pool, events, vetoed = self._pool_sizes[sample]
         return Reuse(
             pool=pool, events=events, vetoed=vetoed, uses=np.bincount(uses)[1:].tolist(), mean_uses=uses.mean()
         )
+
+
+def _groups_of_events(jets: Jets) -> Ids:
+    _, first_jets = np.unique(jets.event, return_index=True)
+    return jets.group[first_jets]

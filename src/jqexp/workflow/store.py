@@ -16,11 +16,12 @@ from jqexp.core.particles import Particles
 from jqexp.workflow.cache import reading, writing
 
 _CONSTITUENT = "constituent_"
+_SCALAR = "scalar_"
 
 
 def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids) -> None:
     """`fingerprints` are those of the jets' events. Constituents are in single precision, as in experiments' files."""
-    columns: dict[str, Any] = jets.columns()
+    columns: dict[str, Any] = jets.columns() | {_SCALAR + name: values for name, values in jets.scalars.items()}
     for name, values in jets.particles.columns().items():
         stored = values.astype(np.float32) if values.dtype == np.float64 else values
         columns[_CONSTITUENT + name] = pa.LargeListArray.from_arrays(jets.particles.offsets, stored)
@@ -41,7 +42,14 @@ def read_part(path: Path, pt: tuple[float, float] | None) -> Jets:
         pc.list_value_length(lists[_CONSTITUENT + "pt"]).to_numpy(),
         **{name.removeprefix(_CONSTITUENT): pc.list_flatten(rows).to_numpy() for name, rows in lists.items()},
     )
-    return Jets(particles, **{name: table[name].to_numpy() for name in table.column_names if name not in lists})
+    columns = {name: table[name].to_numpy() for name in table.column_names if name not in lists}
+    scalars = {name.removeprefix(_SCALAR): columns.pop(name) for name in list(columns) if name.startswith(_SCALAR)}
+    return Jets(particles, scalars=scalars, **columns)
+
+
+def read_jet_count(path: Path) -> int:
+    with reading(path):
+        return pq.read_metadata(path).num_rows
 
 
 def read_cutflow(path: Path) -> Counter[str]:

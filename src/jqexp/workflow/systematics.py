@@ -1,60 +1,59 @@
 """Turning the results of patched configs into systematic errors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from jqexp.config.model import Config
 from jqexp.core.arrays import Floats
-from jqexp.results.base import Estimate, Points, Record
-from jqexp.results.design import Distribution
+from jqexp.core.errors import InputError
+from jqexp.results.base import Name, StudyResult
+from jqexp.results.numbers import Number, listed_values, with_numbers
 from jqexp.statistics.uncertainty import grouped, largest, with_sources
 
-Varied = Mapping[str, list[Any]]
-"""For each systematic, the counterparts of one value under its patches."""
+Shifts = dict[Name, Floats]
+"""Under one patch, each number of a result less its nominal value."""
 
 
-def with_systematics(nominal: Any, varied: Varied, config: Config) -> Any:
-    """A result, with the shifts of every number in it that has errors."""
-
-    def inner(value: Any, pick: Any) -> Any:
-        counterparts = {
-            name: [pick(each) for each in values if _same_shape(nominal, each)] for name, values in varied.items()
-        }
-        return with_systematics(value, {name: each for name, each in counterparts.items() if each}, config)
-
-    # A distribution's bins follow its jets, so a variation's cannot be compared with them.
-    if not varied or isinstance(nominal, Distribution):
-        return nominal
-    if isinstance(nominal, Record):
-        plain = type(nominal) in (Estimate, Points)
-        update = {} if plain else {key: inner(value, lambda each, k=key: getattr(each, k)) for key, value in nominal}
-        result: Any = nominal.model_copy(update=update)
-        has_errors = isinstance(nominal, Estimate | Points)
-        return with_sources(result, _sources(nominal, varied, config)) if has_errors else result
-    if isinstance(nominal, dict) and any(isinstance(value, Record) for value in nominal.values()):
-        return {key: inner(value, lambda each, k=key: each[k]) for key, value in nominal.items()}
-    if isinstance(nominal, list) and any(isinstance(value, Record) for value in nominal):
-        return [inner(value, lambda each, i=index: each[i]) for index, value in enumerate(nominal)]
-    return nominal
+def shifts_of(varied: StudyResult, nominal: StudyResult) -> Shifts:
+    """Raises if a nominal number has no counterpart: its error must not silently lack this source."""
+    wanted = listed_values(nominal)
+    listed = listed_values(varied)
+    renamed = _renamed(wanted, listed)
+    found = varied.implied_values() | listed
+    shifts = {}
+    for name, values in wanted.items():
+        counterpart = found.get(tuple(renamed.get(part, part) for part in name))
+        if counterpart is None or len(counterpart) != len(values):
+            raise InputError(f"under this patch the result has no counterpart of its number '{' / '.join(name)}'")
+        shifts[name] = np.subtract(counterpart, values)
+    return shifts
 
 
-def _same_shape(nominal: Any, other: Any) -> bool:
-    if isinstance(nominal, dict):
-        return isinstance(other, dict) and nominal.keys() == other.keys()
-    return type(other) is type(nominal) and (not isinstance(nominal, list) or len(nominal) == len(other))
+def _renamed(nominal: Iterable[Name], varied: Iterable[Name]) -> dict[str, str]:
+    """A patch may put another view, or a classifier with other parameters, in the place of one.
+
+    That is taken to be so if as many parts of names have come as have gone.
+    """
+    before = dict.fromkeys(part for name in nominal for part in name)
+    after = dict.fromkeys(part for name in varied for part in name)
+    gone = [part for part in before if part not in after]
+    come = [part for part in after if part not in before]
+    return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
 
 
-def _sources(nominal: Any, varied: Varied, config: Config) -> dict[str, Floats]:
-    def numbers(measured: Any) -> Floats:
-        return np.array([measured.value] if isinstance(measured, Estimate) else measured.values)
+def with_systematics(nominal: StudyResult, shifts: Mapping[str, list[Shifts]], config: Config) -> StudyResult:
+    """`shifts` has those of each patch of each systematic."""
 
-    groups: dict[str | None, dict[str, Floats]] = {}
-    for name, values in varied.items():
-        if shifts := [numbers(each) - numbers(nominal) for each in values if each is not None]:
-            groups.setdefault(config.systematics[name].group, {})[name] = largest(shifts)
-    sources = groups.pop(None, {})
-    for group, members in groups.items():
-        sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "rms"))
-    return sources
+    def with_errors(name: Name, number: Number) -> Any:
+        groups: dict[str | None, dict[str, Floats]] = {}
+        for systematic, patches in shifts.items():
+            group = config.systematics[systematic].group
+            groups.setdefault(group, {})[systematic] = largest([patch[name] for patch in patches])
+        sources = groups.pop(None, {})
+        for group, members in groups.items():
+            sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "rms"))
+        return with_sources(number, sources)  # type: ignore[type-var]
+
+    return with_numbers(nominal, with_errors) if shifts else nominal

@@ -27,10 +27,14 @@ _THREADS = (
     "TF_NUM_INTEROP_THREADS",
 )
 # loky replaces a worker that has grown by this many bytes; importing TensorFlow exceeds its default.
-_ENVIRONMENT = dict.fromkeys(_THREADS, "1") | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
+_LEAK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.3e9"}
+# glibc would hand each batch's arrays back to the system and fault them in again, for a tenth of the chain's time.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_ENVIRONMENT = dict.fromkeys(_THREADS, "1") | _LEAK | _MALLOC
 _IDLE_SECONDS = 300
 _CONNECT_SECONDS = 20
 _WATCH_SECONDS = 0.5
+_BRIEF_SECONDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +61,16 @@ class Workers:
             return
         columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
         finished = self._on_cluster(jobs, title) if self.client else self._surviving_crashes(jobs, title)
-        with Progress(*columns, console=self.console) as progress, closing(finished):
-            bar = progress.add_task(escape(title), total=sum(job.size for job in jobs))
+        progress = Progress(*columns, console=self.console)
+        bar = progress.add_task(escape(title), total=sum(job.size for job in jobs))
+        start = time.monotonic()
+        with progress.live, closing(finished):
             for job in finished:
                 progress.advance(bar, job.size)
+            # A study makes dozens of small batches. Only the work on events, and whatever took a while, leaves a line.
+            progress.live.transient = not jobs[0].label and time.monotonic() - start < _BRIEF_SECONDS
+        if not progress.live.transient and not self.console.is_interactive:
+            self.console.print()
 
     def _surviving_crashes(self, jobs: Sequence[Job], title: str) -> Generator[Job, None, None]:
         """A dying process takes its neighbours' jobs with it. Those that were running are then redone one by one."""

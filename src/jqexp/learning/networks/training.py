@@ -13,15 +13,15 @@ from jqexp.core.errors import InputError
 from jqexp.learning.base import Lesson, Parameters, Schedule
 
 Batches = Callable[[Ints], tuple[Array, ...]]
-_SCORED_AT_ONCE = 256
+_SCORED_AT_ONCE = 512
 _LEAST_STEPS = 30
 
 
 class Network:
-    """A Keras model that ends in a `Head`, with the function that makes batches from row numbers."""
+    """A Keras model that ends in a `Head`, for `batches` like these, which are made from row numbers."""
 
     def __init__(self, make_model: Callable[[np.random.Generator], Any], batches: Batches, seed: int = 0) -> None:
-        self.model, self._batches = make_model(np.random.default_rng(seed)), batches
+        self.model = make_model(np.random.default_rng(seed))
         example = batches(np.zeros(1, np.int64))
         self.model(tuple(map(ops.convert_to_tensor, example)))
         self._signature = tuple(tf.TensorSpec((None, *part.shape[1:]), part.dtype) for part in example)
@@ -34,13 +34,13 @@ class Network:
     def load(self, parameters: Parameters) -> None:
         self.model.set_weights([parameters[f"weights_{index}"] for index in range(len(self.model.weights))])
 
-    def outputs(self, rows: Ints, columns: int | None = None) -> Floats:
+    def outputs(self, batches: Batches, rows: Ints, columns: int | None = None) -> Floats:
         """Each row's log-odds in column 0, then its last hidden layer; or only the first `columns`."""
         pieces = np.array_split(rows, len(rows) // _SCORED_AT_ONCE + 1)
-        found = (self._forward(tuple(map(tf.constant, self._batches(piece)))).numpy() for piece in pieces)
+        found = (self._forward(tuple(map(tf.constant, batches(piece)))).numpy() for piece in pieces)
         return np.concatenate([each[:, :columns].copy() for each in found])
 
-    def fit(self, lesson: Lesson, schedule: Schedule, report: Callable[[float], None]) -> Parameters:
+    def fit(self, batches: Batches, lesson: Lesson, schedule: Schedule, report: Callable[[float], None]) -> Parameters:
         """The parameters with the least validation loss. `report` is given that loss after each epoch.
 
         The candidates are running averages of the weights over about an epoch. They are far less noisy
@@ -54,10 +54,10 @@ class Network:
         best, least, stale = self.parameters, np.inf, 0
         for _ in range(schedule.epochs):
             for rows in np.array_split(random.permutation(lesson.training), steps):
-                train(self._batches(rows), labels[rows], weights[rows])
+                train(batches(rows), labels[rows], weights[rows])
             current = self.parameters
             self.model.set_weights([variable.numpy() for variable in average])
-            loss = self._validation_loss(lesson)
+            loss = self._validation_loss(batches, lesson)
             report(loss)
             stale = 0 if loss < least else stale + 1
             if loss < least:
@@ -87,7 +87,7 @@ class Network:
         per_jet = tf.TensorSpec((None,), tf.float32)
         return tf.function(step, [self._signature, per_jet, per_jet], autograph=False), average
 
-    def _validation_loss(self, lesson: Lesson) -> float:
+    def _validation_loss(self, batches: Batches, lesson: Lesson) -> float:
         rows = lesson.validation
-        odds = self.outputs(rows, 1)[:, 0]
+        odds = self.outputs(batches, rows, 1)[:, 0]
         return float(np.mean(lesson.weights[rows] * (np.logaddexp(0, odds) - lesson.labels[rows] * odds)))

@@ -1,0 +1,35 @@
+"""Bin-by-bin correction factors."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from jqexp.core.arrays import ratio
+from jqexp.core.compute import Compute
+from jqexp.corrections.base import Correction, Solution
+from jqexp.corrections.binned.bayes import Bayes
+from jqexp.corrections.binned.counting import Binned
+from jqexp.corrections.problem import Problem
+from jqexp.corrections.trials import Trial
+
+
+class BinByBin(Correction):
+    """Multiplies each bin by the simulation's truth over its detector level.
+
+    With large migrations this returns mostly the simulation's shape, so its distance from iterative
+    Bayes is part of its systematic error.
+    """
+
+    type: Literal["bin_by_bin"] = "bin_by_bin"
+
+    def prepare(self, problem: Problem, context: Compute) -> Binned:
+        return Binned.of(problem, context)
+
+    def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
+        """unfolded[c] = truth[c] * measured[c] / detector[c], so the factor on the truth is the last two."""
+        return prepared.solution([ratio(counts.measured, counts.detector) for counts in prepared.count(trials)])
+
+    def variations(self) -> dict[str, list[Correction]]:
+        return {"model": [Bayes(to=self.to, response=self.response)]}
+
+    def is_regularised(self) -> bool:
+        return False

@@ -1,0 +1,63 @@
+"""The cells in which a binned method counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from jqexp.core.arrays import Floats, Ints
+from jqexp.observables.entries import Axis, axis, with_last_edge
+
+# Jets move into a window from outside it. Three steps of 15% in pT on either side follow a background's smearing.
+_PT_STEP = 1.15
+_PT_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells in pT and a variable. Each axis has a cell below its edges and one above, so every jet has a place.
+
+    Cell number = (pT cell) * `width` + (variable's cell).
+    """
+
+    pt_edges: Floats
+    edges: Floats
+
+    @classmethod
+    def around(cls, windows: list[float], edges: list[float]) -> "Grid":
+        """The pT windows, with a few more steps on either side that only feed them."""
+        steps = _PT_STEP ** np.arange(1, _PT_STEPS + 1)
+        pt_edges = np.concatenate([windows[0] / steps[::-1], windows, windows[-1] * steps])
+        return cls(pt_edges[np.isfinite(pt_edges)], np.array(edges))
+
+    @cached_property
+    def _axes(self) -> tuple[Axis, Axis]:
+        return axis(self.pt_edges), axis(self.edges)
+
+    @property
+    def width(self) -> int:
+        return len(self.edges) + 1
+
+    def __len__(self) -> int:
+        return (len(self.pt_edges) + 1) * self.width
+
+    def cells(self, pt: Floats, values: Floats) -> Ints:
+        pt_axis, variable_axis = self._axes
+        # An axis gives -1 below its edges.
+        pt_cell = pt_axis.index(pt).astype(np.int64) + 1
+        variable_cell = variable_axis.index(with_last_edge(values, self.edges)) + 1
+        return pt_cell * self.width + variable_cell
+
+    def of_window(self, low: float) -> Ints:
+        """The cells within the edges, in the pT window that starts at `low`."""
+        return self.cells(np.full(len(self.edges) - 1, low), self.edges[:-1])
+
+    def refined(self, values: Floats, parts: int) -> "Grid":
+        """With each bin of the variable cut into `parts` that hold equal shares of these values."""
+        edges = [self.edges]
+        for low, high in pairwise(self.edges):
+            inside = values[(values >= low) & (values < high)]
+            if len(inside):
+                edges.append(np.quantile(inside, np.arange(1, parts) / parts))
+        return Grid(self.pt_edges, np.unique(np.concatenate(edges)))

@@ -1,0 +1,1 @@
+"""Replicas, variations, unresolved directions and closure tests, the same for every method."""

@@ -1,0 +1,155 @@
+"""OmniFold as a study's correction."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, PlainValidator, TypeAdapter, model_validator
+
+from jqexp.core.compute import Compute
+from jqexp.core.plugins import OneOrMore
+from jqexp.core.streams import key
+from jqexp.core.work import Work
+from jqexp.corrections.base import Correction, Solution
+from jqexp.corrections.convergence import Convergence, varied_iterations
+from jqexp.corrections.problem import Problem
+from jqexp.corrections.trials import Trial
+from jqexp.corrections.unbinned.inputs import Inputs, Tables
+from jqexp.corrections.unbinned.learning import MOST_TAUGHT, columns_of, learn
+from jqexp.corrections.unbinned.package import DEFAULT_ITERATIONS, PackageMember, solve_with_package
+from jqexp.corrections.unbinned.solving import SIDES, Member, solve_nominal, solve_trials
+from jqexp.learning.base import FeatureLearner
+from jqexp.learning.particle_classifiers import PFN
+from jqexp.learning.table_classifiers import TableNetwork
+from jqexp.learning.trees import TableTrees
+from jqexp.observables.base import AnyObservable, Observable
+
+# The networks only find features, which the iteration then weights. So they may learn quickly and stop soon.
+_SCHEDULE = {"batch_size": 512, "patience": 2}
+_PACKAGE_REPLICAS = 10
+_OBSERVABLES: TypeAdapter[list[Observable]] = TypeAdapter(OneOrMore[AnyObservable])
+
+
+def _particles_or_observables(given: Any, info: Any) -> Any:
+    return given if given in ("particles", None) else _OBSERVABLES.validate_python(given, context=info.context)
+
+
+Choice = Annotated[list[Observable] | Literal["particles"] | None, PlainValidator(_particles_or_observables)]
+
+
+class OmniFold(Correction):
+    """Unbinned unfolding of the `inputs`: a list of observables and bases, or `particles`.
+
+    By default they are seventeen standard observables and whatever the study measures. Jet pT is always one.
+    With `warm_start`, jqexp's engine iterates from a smooth fit to the data, and not from the bare simulation.
+    `replicas` default to the study's, and to ten with the omnifold package, where each is a whole run.
+    """
+
+    type: Literal["omnifold"] = "omnifold"
+    unbinned: ClassVar[bool] = True
+    inputs: Choice = None
+    classifier: Literal["network", "trees"] = "network"
+    engine: Literal["jqexp", "omnifold"] = "jqexp"
+    iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
+    warm_start: bool = True
+    ensemble: Annotated[int, Field(ge=1, le=100)] = 4
+    replicas: Annotated[int, Field(ge=4, le=100_000)] | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.inputs == "particles" and (self.classifier == "trees" or self.engine == "omnifold"):
+            raise ValueError("particles need 'classifier: network' and 'engine: jqexp'")
+        if self.engine == "omnifold" and self.classifier == "trees":
+            raise ValueError("the omnifold package has no trees")
+        return self
+
+    def prepare(self, problem: Problem, context: Compute) -> Any:
+        """The ensemble's first member."""
+        return self.model_copy(update={"ensemble": 1}).prepare_ensembles([problem], context)[0][0]
+
+    def prepare_ensembles(self, problems: Sequence[Problem], context: Compute) -> list[list[Any]]:
+        """All trainings go to the workers together."""
+        tabulated = [self.tables(problem, context) for problem in problems]
+        seeds = [key(context.seed, "omnifold", member) for member in range(self.ensemble)]
+        if self.engine == "omnifold":
+            return [[PackageMember(tables, seed % 2**31) for seed in seeds] for tables in tabulated]
+        calls = [(self._learner(), tables, side, seed) for tables, seed, side in product(tabulated, seeds, SIDES)]
+        taught = iter(context.store(learn, calls, "OmniFold's trainings"))
+        members = [(tables, [next(taught) for _ in SIDES]) for tables, _ in product(tabulated, seeds)]
+        uses = [(part, *by_side) for tables, by_side in members for part in [*tables.data, *tables.simulation]]
+        columns = iter(context.store(columns_of, uses, "OmniFold's features"))
+        prepared = [
+            Member(
+                by_side,
+                data=[next(columns) for _ in tables.data],
+                simulation=[next(columns) for _ in tables.simulation],
+                simulated_rows=[part.rows for part in tables.simulation],
+            )
+            for tables, by_side in members
+        ]
+        return [prepared[start : start + self.ensemble] for start in range(0, len(prepared), self.ensemble)]
+
+    def solve(self, prepared: Any, trials: Sequence[Trial]) -> Solution:
+        if self.engine == "omnifold":
+            return solve_with_package(prepared, trials, self.iterations or DEFAULT_ITERATIONS)
+        if list(trials) == [Trial()]:
+            return solve_nominal(prepared, self.iterations, self.warm_start)
+        assert self.iterations, "the driver settles the method on its nominal solution"
+        return solve_trials(prepared, trials, self.iterations, self.warm_start)
+
+    def tables(self, problem: Problem, context: Compute) -> Tables:
+        return self._inputs(problem.target.observables).tables(problem.data, problem.simulation, context)
+
+    def _inputs(self, measured: list[Observable]) -> Inputs:
+        if isinstance(self.inputs, list):
+            return Inputs.exactly(self.inputs)
+        return Inputs.standard(measured, particles=self.inputs == "particles")
+
+    def _learner(self) -> FeatureLearner:
+        """The classifier that learns the features. Tables reach it already conditioned."""
+        if self.inputs == "particles":
+            return PFN.model_validate(_SCHEDULE)
+        if self.classifier == "trees":
+            return TableTrees(type="trees")
+        return TableNetwork.model_validate({"type": "dnn", "sparsity": 0} | _SCHEDULE)
+
+    def settled(self, convergence: Convergence) -> Self:
+        return self.model_copy(update={"iterations": convergence.iterations})
+
+    def variations(self) -> dict[str, list[Correction]]:
+        iterations = self.iterations or DEFAULT_ITERATIONS
+        counts = varied_iterations(iterations)
+        if self.engine == "omnifold":
+            # Each of its iterations trains two networks.
+            counts = [max(iterations - 2, 1), iterations + 2]
+        return {"iterations": [self.model_copy(update={"iterations": count}) for count in counts]}
+
+    def is_regularised(self) -> bool:
+        return self.engine == "jqexp"
+
+    def replica_count(self, of_study: int) -> int:
+        return self.replicas or (of_study if self.engine == "jqexp" else _PACKAGE_REPLICAS)
+
+    def trials_at_once(self) -> int:
+        return 128 if self.engine == "jqexp" else 1
+
+    def for_closure(self) -> Self:
+        return self.model_copy(update={"ensemble": 1})
+
+    def looks_at(self, measured: list[Observable]) -> list[Observable]:
+        return self._inputs(measured).truth
+
+    def method(self) -> Self:
+        return super().method().model_copy(update={"replicas": None})
+
+    def work(self, measured: list[Observable], jets: float, trials: int) -> list[Work]:
+        if self.engine == "omnifold":
+            runs = self.ensemble + trials
+            return [Work("table training", jets, count=2 * runs * (self.iterations or DEFAULT_ITERATIONS))]
+        learner = self._learner()
+        shared = repr((self._inputs(measured), learner))
+        # A training sees one half of the events, and there is one for each step.
+        taught = min(jets / 2, 2 * MOST_TAUGHT)
+        kind = "particle training" if self.inputs == "particles" else "table training"
+        trainings = [Work(kind, taught, 2 * len(SIDES), f"{shared} {member}") for member in range(self.ensemble)]
+        return [*trainings, Work("unbinned trial", jets, trials, f"{shared} {self.method()!r}")]

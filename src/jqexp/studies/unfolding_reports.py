@@ -1,0 +1,98 @@
+"""What an unfolding says about itself, and its exported jets."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jqexp.core.arrays import Array, Floats, ratio
+from jqexp.core.jets import Jets
+from jqexp.corrections.base import Correction
+from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
+from jqexp.corrections.errors.unfolding import Unfolding
+from jqexp.readers.export import write_jets
+from jqexp.results.unfolding import UnfoldingReport
+from jqexp.statistics.bootstrap import effective_from_sums
+from jqexp.statistics.sums import NOMINAL, REPLICAS
+from jqexp.studies.base import Context
+
+# Of log10 of a factor over the mean one.
+_WEIGHT_EDGES = np.linspace(-2, 2, 41)
+Range = tuple[float, float]
+
+
+def reports(
+    unfolding: Unfolding, correct: Correction, pt: Range, context: Context, view: str, *tag: str
+) -> dict[str, UnfoldingReport]:
+    """Each class's diagnostics, for truth jets in this range of pT. They are exported if the correction asks for it."""
+    calls = [(unfolded.central().pieces(), pt) for unfolded in unfolding.classes.values()]
+    weights = context.map(_weight_statistics, calls, "unfolded weights")
+    found = {}
+    for (name, unfolded), of_weights in zip(unfolding.classes.items(), weights, strict=True):
+        convergence = unfolded.convergence
+        export = None
+        if correct.export:
+            export = context.keep("unfolded", [view, name, *tag], ".root", partial(_export, unfolded, pt))
+        found[name] = UnfoldingReport(
+            response=correct.response_of(name),
+            truth_view=correct.to,
+            iterations=convergence.iterations if convergence else None,
+            chi2_iterations=list(convergence.chi2) if convergence else [],
+            chi2=list(convergence.chi2.values()) if convergence else [],
+            ndf=convergence.ndf if convergence else 0,
+            export=export,
+            **of_weights,
+        )
+    return found
+
+
+def _in_range(pieces: list[UnfoldedPiece], pt: Range) -> Iterator[tuple[Floats, Floats]]:
+    """The prior and the factor of each piece's truth jets."""
+    for piece in pieces:
+        rows = piece.rows.load()
+        is_inside = rows.has_truth & (rows.truth_pt >= pt[0]) & (rows.truth_pt < pt[1])
+        yield rows.weight[is_inside], piece.nominal_factors()[is_inside]
+
+
+def _weight_statistics(pieces: list[UnfoldedPiece], pt: Range) -> dict[str, Any]:
+    """The fields of the report that describe the weights."""
+    prior_total = total = squares = 0.0
+    for prior, factors in _in_range(pieces, pt):
+        prior_total += prior.sum()
+        total += float(prior @ factors)
+        squares += np.sum((prior * factors) ** 2)
+    counts = np.zeros(len(_WEIGHT_EDGES) - 1)
+    largest = 0.0
+    for _, factors in _in_range(pieces, pt):
+        relative = ratio(factors * prior_total, np.array(total))
+        largest = max(largest, relative.max(initial=0))
+        bounded = np.clip(relative, 10 ** _WEIGHT_EDGES[0], 10 ** _WEIGHT_EDGES[-1])
+        counts += np.histogram(np.log10(bounded), _WEIGHT_EDGES)[0]
+    return {
+        "effective_jets": effective_from_sums(total, squares),
+        "largest_weight": largest,
+        "weight_edges": _WEIGHT_EDGES.tolist(),
+        "weight_counts": counts.tolist(),
+    }
+
+
+def _export(unfolded: Unfolded, pt: Range, path: Path) -> None:
+    def batches() -> Iterator[tuple[Jets, dict[str, Array]]]:
+        for piece, stored in zip(unfolded.pieces(), unfolded.simulation.truth, strict=True):
+            jets = stored.load()
+            rows = piece.rows.load()
+            is_inside = jets.within(pt)
+            weights: dict[str, list[Floats]] = {NOMINAL: [], REPLICAS: []}
+            for kind, of_rows in piece.weights():
+                if kind in weights:
+                    weights[kind].append(rows.of_truth_jets(of_rows, len(jets))[is_inside])
+            more = {
+                "weight": weights[NOMINAL][0],
+                "prior_weight": jets.weight[is_inside],
+                "replica_weights": np.stack(weights[REPLICAS], axis=1, dtype=np.float32),
+            }
+            yield jets.select(is_inside), more
+
+    write_jets(path, batches())

@@ -1,0 +1,59 @@
+"""An analysis as an object, for a notebook or a script."""
+
+import shutil
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
+
+import awkward as ak
+from threadpoolctl import threadpool_limits
+
+from jqexp.config.load import Overrides
+from jqexp.core.paths import absolute
+from jqexp.results.base import Results
+from jqexp.studies.base import Need
+from jqexp.workflow.compute import compute
+from jqexp.workflow.export import session_for
+from jqexp.workflow.planning import planned
+from jqexp.workflow.run import run_into
+from jqexp.workflow.workers import started
+
+
+class Analysis:
+    """A config, read and checked against its files. Bad input raises `InputError`.
+
+    `config` is a path or a mapping, whose paths are relative to the current folder. `overrides` are `--set` options,
+    or a mapping of dotted paths to values. Without a `cache`, a temporary one lasts as long as this object.
+    """
+
+    def __init__(
+        self,
+        config: str | Path | Mapping[str, Any],
+        *,
+        overrides: Overrides = (),
+        cache: str | Path | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        chunk_size: int | None = None,
+    ) -> None:
+        if cache is None:
+            cache = mkdtemp(prefix="jqexp-cache-")
+            weakref.finalize(self, shutil.rmtree, cache, ignore_errors=True)
+        self._plan = planned(config, Path(cache), overrides, chunk_size)
+        self._workers = workers
+        self._scheduler = scheduler
+
+    def jets(self, sample: str, view: str, pt: tuple[float, float] | None = None) -> ak.Array:
+        """A view's stored jets, or those in a pT window: `jets.pt`, `jets.weight`, `jets.constituents.pt`."""
+        with started(self._workers, self._scheduler) as workers:
+            return session_for(Need(sample, view), self._plan, workers).jets(sample, view, pt).to_awkward()
+
+    def run(self, out: str | Path | None = None) -> Results:
+        """Run every study. With `out`, write that output folder; without, draw nothing and keep no model or export."""
+        if out is not None:
+            return run_into(absolute(out), self._plan, self._workers, self._scheduler)
+        # A study may use the model of one above it, so models are kept while the run lasts.
+        with threadpool_limits(1), TemporaryDirectory() as folder, started(self._workers, self._scheduler) as workers:
+            return compute(self._plan, workers, Path(folder))

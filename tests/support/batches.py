@@ -1,0 +1,46 @@
+"""OmniFold's inner parts on plain tables, with no learned features and no halves."""
+
+import numpy as np
+
+from jqexp.corrections.arrays import tables_of
+from jqexp.corrections.unbinned.batch import Half
+from jqexp.corrections.unbinned.features import Features
+from jqexp.corrections.unbinned.solving import of_replicas
+from jqexp.corrections.unbinned.terms import Modes, flexible, smooth
+
+
+class Plain:
+    """From `omnifold`'s arguments. Rows keep the order in which they were given."""
+
+    def __init__(self, **arguments):
+        tables = tables_of(**arguments)
+        (data,), (simulation,) = tables.data, tables.simulation
+        self.rows = simulation.rows.load()
+        detector = simulation.detector.table.load()
+        truth = simulation.truth.table.load()
+        columns = np.hstack([truth, Modes.fit(truth, has_pt=False)(truth)])
+        expansion = flexible(detector, detector.shape[1], has_pt=False)
+        self.detector = Features(expansion, detector)
+        self.truth = Features(flexible(truth, truth.shape[1], has_pt=False), columns)
+        self.smooth = Features(smooth(columns, range(truth.shape[1], columns.shape[1]), has_pt=False), columns)
+        seen = self.rows.select(self.rows.has_detector)
+        order = np.argsort(seen.is_fake, kind="stable")
+        is_matched = self.rows.has_detector[self.rows.has_truth]
+        self.half = Half(
+            data.rows.load(),
+            seen.select(order),
+            data=Features(expansion, data.detector.table.load()),
+            seen=Features(expansion, detector[order]),
+            truth=self.truth.select(is_matched),
+            smooth=self.smooth.select(is_matched),
+        )
+
+    def factors(self, coefficients, is_propagated=False):
+        """Trials x rows."""
+        rows = self.rows
+        logarithms = np.zeros((len(coefficients.offset), len(rows)))
+        logarithms[:, rows.has_truth] = self.truth.times(coefficients.truth) + self.smooth.times(coefficients.smooth)
+        logarithms[:, rows.is_fake] = self.detector.times(coefficients.fakes)[:, rows.is_fake[rows.has_detector]]
+        if is_propagated:
+            return np.exp(of_replicas(logarithms) + coefficients.offset[1:])
+        return np.exp(logarithms + coefficients.offset)
