@@ -34,7 +34,8 @@ def folder_with(parent, source, copies):
 
 def chain_seconds(folder, workers):
     """The time to fill the store with warm workers, and a worker's largest resident memory in bytes."""
-    from jqexp.workflow.run import fill_shard, planned
+    from jqexp.workflow.compute import fill_shard
+    from jqexp.workflow.planning import planned
     from jqexp.workflow.workers import started
 
     with started(workers) as pool:

@@ -17,9 +17,10 @@ def main():
 
     import jqexp.learning.networks  # noqa: F401
     from jqexp.corrections import omnifold
-    from jqexp.corrections.inputs import Level, Levels
-    from jqexp.corrections.package_engine import package_iterations
-    from jqexp.corrections.rows import Weights
+    from jqexp.corrections.arrays import tables_of
+    from jqexp.corrections.trials import Trial
+    from jqexp.corrections.unbinned.package import package_iterations
+    from jqexp.corrections.unbinned.sampling import at_detector, at_truth, gathered
 
     toy = gaussian_toy(1, ROWS)
     present = toy["pass_truth"]
@@ -29,16 +30,15 @@ def main():
 
     start = time.perf_counter()
     ours = closure(omnifold(**toy, ensemble=1)), time.perf_counter() - start
-    levels = Levels(*(Level(np.nan_to_num(toy[name]), None, None) for name in ("data", "reco", "truth")))
-    weights = Weights(np.ones(len(toy["data"])), toy["weights"], toy["pass_reco"], present)
+    tables = tables_of(**toy)
+    detector, truth = (gathered(tables.simulation, level) for level in (at_detector, at_truth))
     start, history = time.perf_counter(), []
-    package_iterations(
-        levels,
-        weights,
-        PACKAGE_ITERATIONS,
-        1,
-        lambda factors: history.append((closure(toy["weights"] * factors), time.perf_counter() - start)),
-    )
+
+    def record(factors):
+        means = np.average(toy["truth"][present][truth.rows.truth], axis=0, weights=truth.rows.weight * factors)
+        history.append((np.abs(means - SHIFT).max(), time.perf_counter() - start))
+
+    package_iterations(gathered(tables.data, at_detector), detector, truth, Trial(), PACKAGE_ITERATIONS, 1, record)
     best = min(history)
     print("package by iteration: " + ", ".join(f"{error:.3f} at {seconds:.0f} s" for error, seconds in history))
     print(f"jqexp {ours[0]:.3f} in {ours[1]:.1f} s; package's best {best[0]:.3f} in {best[1]:.1f} s")
