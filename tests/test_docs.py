@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from jqexp.cli import app
 from jqexp.config.document import Document
 from jqexp.config.model import Config
+from jqexp.config.patches import SECTIONS, resolve_likes
 from jqexp.config.samples import Sample
 from jqexp.core.plugins import make_plugin
 from jqexp.studies.spectrum import Spectrum
@@ -67,6 +68,7 @@ def test_a_yaml_example_is_valid(text):
             elif key in Spectrum.model_fields and key != "views":
                 assert Spectrum.model_validate(study | {"observable": "girth", "bins": [0, 1], key: value})
             elif key in Config.model_fields:
+                value = resolve_likes(value, key) if key in SECTIONS else value
                 assert TypeAdapter(Config.model_fields[key].annotation).validate_python(value)
             else:
                 assert make_plugin(study | value, "study")

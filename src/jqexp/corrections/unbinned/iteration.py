@@ -26,6 +26,8 @@ from jqexp.corrections.unbinned.warm_start import factors_of, fit_fakes, warm_st
 _DRIFT = 0.5
 # The most by which the iterations of one pass may move the log-weights, as a spread. Their error is of its square.
 _STRIDE = 0.05
+# The most by which a pass on old Hessians may move any one jet's log-weight. A fresh Newton step can move it by 2.
+_MAX_CHANGE = 1.5
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,16 @@ class Step:
         self._drift = spread_of(ratio.coefficients, difference, total)
         return ratio.coefficients
 
+    def forget(self) -> None:
+        """The next call takes a new Hessian."""
+        self.hessian = None
+        self.is_linear = False
+
+    def size_of(self, coefficients: Floats) -> float:
+        """c^T H c of the first trial."""
+        assert self.hessian
+        return float(np.sum((np.triu(self.hessian.factor[0]) @ coefficients[0]) ** 2))
+
     def repeated(self, change: Floats) -> Floats:
         """By how much the coefficients change when the last step is made again, with this change of its difference."""
         self._drift += self._spread
@@ -113,20 +125,35 @@ class Iteration:
 
     def _one_pass(self, most: int) -> int:
         """Make up to `most` iterations, and return how many."""
+        push, difference = self._pull_and_push()
+        if (self._step_1.is_linear or self._step_2.is_linear) and not self._is_safe(push):
+            self._forget_hessians()
+            push, difference = self._pull_and_push()
+        count = 1
+        if most > 1 and self._step_1.is_linear and self._step_2.is_linear:
+            push, count = self._stride(push, difference, most)
+        self._truth = self._truth + push
+        self._weights[:, self._batch.matched] *= factors_of(self._batch.truth, push)
+        self._residual = self._data_sums - self._batch.seen.sums(self._weights)
+        return count
+
+    def _pull_and_push(self) -> tuple[Floats, Floats]:
+        """One iteration's coefficients b, and the difference of sums that step 2 found them from."""
         batch = self._batch
         weights = self._weights[:, batch.matched]
         pull = self._step_1(batch.measured, self._weights, self._residual)
         pulled = factors_of(self._matched, pull)
         pulled *= weights
         difference = batch.truth.sums(pulled - weights)
-        push = self._step_2(pulled, weights, difference)
-        count = 1
-        if most > 1 and self._step_1.is_linear and self._step_2.is_linear:
-            push, count = self._stride(push, difference, most)
-        self._truth = self._truth + push
-        weights *= factors_of(batch.truth, push)
-        self._residual = self._data_sums - batch.seen.sums(self._weights)
-        return count
+        return self._step_2(pulled, weights, difference), difference
+
+    def _is_safe(self, push: Floats) -> bool:
+        """A spread over a million jets does not show the ten among them whose weights have outgrown the Hessians."""
+        return bool(np.abs(self._batch.truth.times(push[:1])).max() < _MAX_CHANGE)
+
+    def _forget_hessians(self) -> None:
+        self._step_1.forget()
+        self._step_2.forget()
 
     def _stride(self, push: Floats, difference: Floats, most: int) -> tuple[Floats, int]:
         """The summed push of several small iterations, found without going back to the rows.
@@ -141,11 +168,20 @@ class Iteration:
         if count == 1:
             return push, 1
         cross = self._matched.products(self._batch.truth, weights)
-        summed = push
+        sums = [push]
+        size = self._step_2.size_of(push)
         for _ in range(count - 1):
-            change_of_pull = self._step_1.repeated(-summed @ cross.T)
-            summed = summed + push + self._step_2.repeated(change_of_pull @ cross)
-        return summed, count
+            change_of_pull = self._step_1.repeated(-sums[-1] @ cross.T)
+            next_push = push + self._step_2.repeated(change_of_pull @ cross)
+            # With the Hessians of the present weights, each push is smaller than the one before.
+            previous_size, size = size, self._step_2.size_of(next_push)
+            if size > previous_size:
+                self._forget_hessians()
+                return push, 1
+            sums.append(sums[-1] + next_push)
+        while count > 1 and not self._is_safe(sums[count - 1]):
+            count //= 2
+        return sums[count - 1], count
 
     def chi2(self) -> float:
         """r^T V^-1 r of the first trial, with r and V as in `warm_start`."""

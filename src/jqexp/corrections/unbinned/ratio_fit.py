@@ -16,7 +16,7 @@ _HALVINGS = 10
 
 @dataclass(frozen=True)
 class Hessian:
-    """Kept as its Cholesky factor."""
+    """Kept as its Cholesky factor U, with H = U^T U, in the upper triangle of a matrix."""
 
     factor: tuple[Floats, bool]
 
