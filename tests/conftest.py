@@ -6,10 +6,13 @@ from pathlib import Path
 import pytest
 import XRootD.client  # noqa: F401  It must load before TensorFlow, which some tests import themselves.
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from jqexp.report import write
 from jqexp.workflow.workers import Workers
 
+# As on a worker. With more threads than cores, small matrix products take ten times as long.
+threadpool_limits(1)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.batches import Plain
-
-from jqexp.corrections.trials import Trial
-from jqexp.corrections.unbinned.iteration import Iteration
+from support.plain_tables import Plain
 
 
 def blurred(count, shift, blur, seed=1):
@@ -17,8 +14,7 @@ def blurred(count, shift, blur, seed=1):
 
 
 def factors(toy, iterations=0, warm=True):
-    plain = Plain(**toy)
-    return plain.factors(Iteration(plain.half.alone(Trial()), warm).after(iterations))[0]
+    return Plain(**toy).factors(iterations, is_warm=warm)
 
 
 def test_one_iteration_closes_a_fifth_of_the_gap_from_the_simulation_and_all_of_it_from_the_fit():

@@ -41,6 +41,10 @@ def slice_of(groups: Ids, seed: int) -> Ints:
     return (mix(groups, key(seed, "slice")) % np.uint64(SLICES)).astype(np.int64)
 
 
+SIDES = (0, 1)
+"""What `half_of` gives."""
+
+
 def half_of(groups: Ids, purpose: str = "half") -> Ints:
     """0 or 1 for each event, unrelated to its place in the file and to the halves for any other purpose."""
     return (mix(groups, key(purpose)) & np.uint64(1)).astype(np.int64)

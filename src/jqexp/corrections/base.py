@@ -63,6 +63,10 @@ class Correction(Plugin):
         """For each problem, a preparation for each member of an ensemble. The result is the members' mean."""
         return [[self.prepare(problem, context)] for problem in problems]
 
+    def replicate(self, prepared: Any, nominal: Solution, replicas: Sequence[Trial]) -> Solution:
+        """`solve` for bootstrap replicas. They lie close to the `nominal` solution, which a method may make use of."""
+        return self.solve(prepared, replicas)
+
     def settled(self, convergence: Convergence) -> Self:
         """The method with the choice that its nominal solution made, for all further trials."""
         return self

@@ -7,6 +7,10 @@ LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 """The numbers of iterations at which the chi-square is looked at. Convergence goes with their logarithm."""
 # Fitting noise lowers the chi-square by up to this share of its degrees of freedom when the iterations double.
 _FLAT = 1 / 3
+# Millions of jets show differences that no reweighting of the truth removes, and further iterations only pile weight
+# on a few jets. From this count on, a doubling must gain this share of the chi-square.
+_STALLED_FROM = 16
+_STALLED = 0.1
 # What the detector smears most converges last, and is hidden in the total chi-square long before it has.
 _MARGIN = 4
 
@@ -24,7 +28,7 @@ def converge(chi2_after: Callable[[int], float], ndf: int, iterations: int | Non
     """`chi2_after(n)` goes on to n iterations, and compares `ndf` numbers of the data and the refolded simulation.
 
     It is left at the chosen number. Unless `iterations` gives that, it is four times the first n for which
-    abs(chi2(n) - chi2(2 n)) < ndf / 3.
+    abs(chi2(n) - chi2(2 n)) < ndf / 3, or from n = 8 on < chi2(2 n) / 10.
     """
     chi2: dict[int, float] = {}
     for count in LADDER:
@@ -32,7 +36,10 @@ def converge(chi2_after: Callable[[int], float], ndf: int, iterations: int | Non
             break
         chi2[count] = chi2_after(count)
         half = count // 2
-        is_flat = count % 2 == 0 and abs(chi2[half] - chi2[count]) < _FLAT * ndf
+        least_gain = _FLAT * ndf
+        if count >= _STALLED_FROM:
+            least_gain = max(least_gain, _STALLED * chi2[count])
+        is_flat = count % 2 == 0 and abs(chi2[half] - chi2[count]) < least_gain
         if iterations is None and (is_flat or count == LADDER[-1]):
             iterations = _MARGIN * half
     assert iterations is not None

@@ -44,13 +44,14 @@ class Wanted:
 
 @dataclass(frozen=True)
 class _Job:
-    """One call of a method's `solve`."""
+    """One call of a method's `solve`, or with a `nominal` solution of its `replicate`."""
 
     kind: str
     member: int
     method: Correction
     prepared: Any
     trials: list[Trial]
+    nominal: Handle[Solution] | None = None
 
 
 def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, context: Compute) -> list[Unfolded]:
@@ -60,37 +61,49 @@ def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, cont
     """
     method = method.method()
     ensembles = method.prepare_ensembles(problems, context)
-    first = context.store(_solve, [(method, members[0], [Trial()]) for members in ensembles], "unfolding")
+    first = context.store(_solve, [(method, members[0], [Trial()], None) for members in ensembles], "unfolding")
     convergences = [solution.load().convergence for solution in first]
     other_trials = _other_trials(method, problems, wanted, context)
+    settled = [method.settled(convergence) if convergence else method for convergence in convergences]
 
     jobs_by_problem = []
-    for problem, members, convergence, trials in zip(problems, ensembles, convergences, other_trials, strict=True):
-        settled = method.settled(convergence) if convergence else method
-        jobs = [_Job(NOMINAL, member, settled, members[member], [Trial()]) for member in range(1, len(members))]
-        jobs += _replica_jobs(settled, members, wanted, context.seed)
-        jobs += _variation_jobs(settled, members, trials)
+    for problem, own, members, trials in zip(problems, settled, ensembles, other_trials, strict=True):
+        jobs = [_Job(NOMINAL, member, own, members[member], [Trial()]) for member in range(1, len(members))]
         if wanted.variations:
-            for name, others in settled.variations().items():
+            for name, others in own.variations().items():
                 jobs += [_Job(name, 0, other, other.prepare(problem, context), [Trial()]) for other in others]
-        jobs_by_problem.append(jobs)
-    calls = [(job.method, job.prepared, job.trials) for jobs in jobs_by_problem for job in jobs]
-    solutions = iter(context.store(_solve, calls, "replicas and variations"))
+        jobs_by_problem.append(jobs + list(_variation_jobs(own, members, trials)))
+    solved = _run(jobs_by_problem, context, "variations")
+    nominal = [
+        [solution, *(each.solution for each in others if each.kind == NOMINAL)]
+        for solution, others in zip(first, solved, strict=True)
+    ]
+
+    by_problem = zip(settled, ensembles, nominal, strict=True)
+    replicas = _run([list(_replica_jobs(*each, wanted, context.seed)) for each in by_problem], context, "replicas")
 
     results = []
-    for problem, nominal, convergence, jobs in zip(problems, first, convergences, jobs_by_problem, strict=True):
-        solved = [Solved(job.kind, job.member, job.trials, next(solutions)) for job in jobs]
-        members = [nominal, *(each.solution for each in solved if each.kind == NOMINAL)]
-        varied = [each for each in solved if each.kind != NOMINAL]
-        results.append(Unfolded(problem.simulation, members, varied, convergence))
+    for number, problem in enumerate(problems):
+        varied = [each for each in replicas[number] + solved[number] if each.kind != NOMINAL]
+        results.append(Unfolded(problem.simulation, nominal[number], varied, convergences[number]))
     return results
 
 
-def _solve(method: Correction, prepared: Any, trials: list[Trial]) -> Solution:
-    return method.solve(prepared, trials)
+def _run(jobs_by_problem: list[list[_Job]], context: Compute, title: str) -> list[list[Solved]]:
+    calls = [(job.method, job.prepared, job.trials, job.nominal) for jobs in jobs_by_problem for job in jobs]
+    solutions = iter(context.store(_solve, calls, title))
+    return [[Solved(job.kind, job.member, job.trials, next(solutions)) for job in jobs] for jobs in jobs_by_problem]
 
 
-def _replica_jobs(method: Correction, members: list[Any], wanted: Wanted, seed: int) -> Iterator[_Job]:
+def _solve(method: Correction, prepared: Any, trials: list[Trial], nominal: Solution | None) -> Solution:
+    if nominal is None:
+        return method.solve(prepared, trials)
+    return method.replicate(prepared, nominal, trials)
+
+
+def _replica_jobs(
+    method: Correction, members: list[Any], nominal: list[Handle[Solution]], wanted: Wanted, seed: int
+) -> Iterator[_Job]:
     """Equal batches, dealt out to the members. A data-only replica goes to the member that has its twin."""
     rounds = -(-wanted.replicas // (method.trials_at_once() * len(members)))
     batches = np.array_split(np.arange(wanted.replicas), rounds * len(members)) if rounds else []
@@ -99,7 +112,7 @@ def _replica_jobs(method: Correction, members: list[Any], wanted: Wanted, seed: 
             member = index % len(members)
             trials: list[Trial] = [Replica(seed, int(n), kind == DATA_REPLICAS) for n in numbers if n < count]
             if trials:
-                yield _Job(kind, member, method, members[member], trials)
+                yield _Job(kind, member, method, members[member], trials, nominal[member])
 
 
 def _variation_jobs(method: Correction, members: list[Any], trials: dict[str, list[Trial]]) -> Iterator[_Job]:

@@ -17,8 +17,8 @@ from jqexp.core.pieces import Share
 from jqexp.core.streams import key
 from jqexp.corrections.problem import Problem, Rows
 from jqexp.corrections.trials import FactorsById, LookAlike, Trial
-from jqexp.corrections.unbinned.batch import Batch, Half
 from jqexp.corrections.unbinned.features import RIDGE, Features, regularised
+from jqexp.corrections.unbinned.halves import Half, Weighted
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
 from jqexp.corrections.unbinned.sampling import at_detector, at_truth, gathered
 from jqexp.corrections.unbinned.terms import FINE_KNOTS, Modes, flexible, smooth
@@ -72,19 +72,19 @@ def other_truths(tables: Tables, seed: int) -> FactorsById:
         truth=fine.select(is_matched),
         smooth=trend.select(is_matched),
     )
-    batch = half.near_nominal([], step=0)
-    of_fakes, weights = fit_fakes(batch)
-    start = warm_start(batch, weights)
+    rows = half.weighted(Trial())
+    of_fakes, weights = fit_fakes(rows)
+    start = warm_start(rows, weights)
 
     # From here on the rows are the truth jets, then the fakes. A fake does not deviate.
-    fakes = seen.rows.select(batch.fakes)
-    started = np.hstack([factors_of(trend, start.coefficients), factors_of(batch.seen.select(batch.fakes), of_fakes)])
-    deviations = _white_noise(fine, truth.rows.weight * started[0, : len(truth)], np.random.default_rng(seed))
+    fakes = seen.rows.select(rows.fakes)
+    started = np.hstack([factors_of(trend, start.coefficients), factors_of(rows.seen.select(rows.fakes), of_fakes)])
+    deviations = _white_noise(fine, truth.rows.weight * started[: len(truth)], np.random.default_rng(seed))
     deviations = np.pad(deviations, [(0, 0), (0, len(fakes))])
     is_seen = np.concatenate([is_matched, np.ones(len(fakes), bool)])
-    size = _size(batch, weights[0], start, deviations[:, is_seen])
+    size = _size(rows, weights, start, deviations[:, is_seen])
     factors = _bounded(size * deviations)
-    factors /= np.average(factors[:, is_seen], axis=1, weights=weights[0])[:, None]
+    factors /= np.average(factors[:, is_seen], axis=1, weights=weights)[:, None]
 
     ids = Rows.concatenate([truth.rows, fakes]).id
     order = np.argsort(ids)
@@ -107,7 +107,7 @@ def _white_noise(truth: Features, weights: Floats, random: np.random.Generator) 
     return truth.times(random.standard_normal((COUNT, truth.size)) @ inverse_root / np.sqrt(truth.size))
 
 
-def _size(batch: Batch, weights: Floats, start: WarmStart, deviations: Floats) -> float:
+def _size(rows: Weighted, weights: Floats, start: WarmStart, deviations: Floats) -> float:
     """The factor on the deviations at which their mean chi-square at detector level is the data's excess.
 
     The chi-square is r^T M r, where M is the inverse covariance less what the warm start absorbs:
@@ -115,8 +115,8 @@ def _size(batch: Batch, weights: Floats, start: WarmStart, deviations: Floats) -
         M = V^-1 - V^-1 S (S^T V^-1 S + ridge)^-1 S^T V^-1
     """
     # The covariance that the fit expects: the data's own grows with their deviation, and would hide part of it.
-    measured = batch.measured[0].astype(np.float64)
-    expected = batch.seen.gram(weights**2 + np.abs(weights) * (measured @ measured) / measured.sum())
+    measured = rows.measured.astype(np.float64)
+    expected = rows.seen.gram(weights**2 + np.abs(weights) * (measured @ measured) / measured.sum())
     inverse = np.linalg.inv(regularised(expected))
     gain = inverse @ start.slopes
     metric = inverse - gain @ np.linalg.solve(start.slopes.T @ gain + RIDGE * np.eye(gain.shape[1]), gain.T)
@@ -126,7 +126,7 @@ def _size(batch: Batch, weights: Floats, start: WarmStart, deviations: Floats) -
     def mismatch(size: float) -> float:
         factors = _bounded(size * deviations)
         factors /= np.average(factors, axis=1, weights=weights)[:, None]
-        residuals = batch.seen.sums((factors - 1) * weights)
+        residuals = rows.seen.sums((factors - 1) * weights)
         return float(np.sum((residuals @ metric) * residuals) / COUNT - excess)
 
     if excess <= 0:

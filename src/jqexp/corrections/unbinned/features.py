@@ -127,7 +127,7 @@ def _expand(
 
 @dataclass(frozen=True)
 class Features:
-    """The features x[i] of each row i of a table. Weights and coefficients have a row for each trial.
+    """The features x[i] of each row i of a table. Weights and coefficients may have a row for each trial.
 
     Products are in single precision within a block, and add up in double precision.
     """
@@ -152,18 +152,18 @@ class Features:
             yield rows, self.expansion(self.table[rows])
 
     def times(self, coefficients: Floats) -> Floats:
-        """c . x[i], as trials x rows."""
+        """c . x[i]."""
         single = coefficients.astype(np.float32)
-        values = np.empty((len(coefficients), len(self)), np.float32)
+        values = np.empty((*coefficients.shape[:-1], len(self)), np.float32)
         for rows, block in self.blocks():
-            np.matmul(single, block, out=values[:, rows])
+            np.matmul(single, block, out=values[..., rows])
         return values
 
     def sums(self, weights: Floats) -> Floats:
-        """sum_i w[i] x[i], as trials x features."""
-        total = np.zeros((len(weights), self.size))
+        """sum_i w[i] x[i]."""
+        total = np.zeros((*weights.shape[:-1], self.size))
         for rows, block in self.blocks():
-            total += weights[:, rows].astype(np.float32, copy=False) @ block.T
+            total += weights[..., rows].astype(np.float32, copy=False) @ block.T
         return total
 
     def gram(self, weights: Floats) -> Floats:

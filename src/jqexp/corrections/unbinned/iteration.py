@@ -11,33 +11,41 @@ no such shrinkage. With x a jet's features at detector level, t those at truth l
 Step 2 learns from matched jets, and so extrapolates to the misses. Fakes keep the factor that they start with.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.corrections.convergence import LADDER
-from jqexp.corrections.unbinned.batch import Batch
 from jqexp.corrections.unbinned.features import Features, regularised
-from jqexp.corrections.unbinned.ratio_fit import LINEAR, Hessian, fit_ratio
-from jqexp.corrections.unbinned.warm_start import factors_of, fit_fakes, warm_start
+from jqexp.corrections.unbinned.halves import Weighted
+from jqexp.corrections.unbinned.ratio_fit import LINEAR, Hessian, Regression
+from jqexp.corrections.unbinned.warm_start import factors_of, fit_fakes, require_bounded, warm_start
 
-# Steps whose spreads add up to less than this share a Hessian. That does not change where the iteration ends.
-_DRIFT = 0.5
 # The most by which the iterations of one pass may move the log-weights, as a spread. Their error is of its square.
 _STRIDE = 0.05
-# The most by which a pass on old Hessians may move any one jet's log-weight. A fresh Newton step can move it by 2.
-_MAX_CHANGE = 1.5
+# Hessians serve until some jet's log-weight has moved this far. That does not change where the iteration ends.
+# A spread would not do: over a million jets, it does not show the ten whose weights have outgrown the Hessians.
+_MAX_DRIFT = 1.0
 
 
 @dataclass(frozen=True)
 class Coefficients:
-    """For each trial, log(factor) = `offset` + `smooth` . s + `truth` . t; a fake's is `offset` + `fakes` . x."""
+    """log(factor) = `offset` + `smooth` . s + `truth` . t; a fake's is `offset` + `fakes` . x.
+
+    Those of several trials have a row for each.
+    """
 
     offset: Floats
     smooth: Floats
     truth: Floats
     fakes: Floats
+
+    @staticmethod
+    def stacked(parts: Sequence["Coefficients"]) -> "Coefficients":
+        return Coefficients(*map(np.vstack, zip(*map(astuple, parts), strict=True)))
 
 
 class Step:
@@ -53,140 +61,124 @@ class Step:
         self._source = source
         self.hessian: Hessian | None = None
         self.is_linear = False
-        self._drift = 0.0
-        self._spread = 0.0
 
     def __call__(self, target_weights: Floats, source_weights: Floats, difference: Floats) -> Floats:
         """The coefficients of the log-ratio. `difference` is that of the two weighted sums of features."""
-        total = float(np.abs(source_weights[0]).sum())
+        total = float(np.abs(source_weights).sum())
         if self.hessian is not None:
-            coefficients = self._linear(difference)
-            self._spread = spread_of(coefficients, difference, total)
-            self._drift += self._spread
-            self.is_linear = self._spread < LINEAR
-            if self.is_linear and self._drift < _DRIFT:
+            coefficients = self.linear(difference)
+            self.is_linear = spread_of(coefficients, difference, total) < LINEAR
+            if self.is_linear:
                 return coefficients
-        ratio = fit_ratio(self._target, target_weights, self._source, source_weights)
-        self.hessian = ratio.hessian
-        # This step moves the source too, away from where the Hessian was taken.
-        self._drift = spread_of(ratio.coefficients, difference, total)
+        ratio = Regression(self._target, target_weights, self._source, source_weights).fit()
+        # After a long step, the Hessian is of a p far from 1/2.
+        is_short = spread_of(ratio.coefficients, difference, total) < LINEAR
+        self.hessian = ratio.hessian if is_short else None
+        self.is_linear = is_short
         return ratio.coefficients
 
-    def forget(self) -> None:
-        """The next call takes a new Hessian."""
-        self.hessian = None
-        self.is_linear = False
-
-    def size_of(self, coefficients: Floats) -> float:
-        """c^T H c of the first trial."""
-        assert self.hessian
-        return float(np.sum((np.triu(self.hessian.factor[0]) @ coefficients[0]) ** 2))
-
-    def repeated(self, change: Floats) -> Floats:
-        """By how much the coefficients change when the last step is made again, with this change of its difference."""
-        self._drift += self._spread
-        return self._linear(change)
-
-    def _linear(self, difference: Floats) -> Floats:
+    def linear(self, difference: Floats) -> Floats:
         assert self.hessian
         return self.hessian.solve(difference / 2)
 
 
 def spread_of(coefficients: Floats, difference: Floats, total_weight: float) -> float:
-    """The root mean square of the first trial's log-ratio c . x, since difference = (sum w x x^T) c."""
-    return float(np.sqrt(abs(coefficients[0] @ difference[0]) / total_weight))
+    """The root mean square of the log-ratio c . x, since difference = (sum w x x^T) c."""
+    return float(np.sqrt(abs(coefficients @ difference) / total_weight))
 
 
 class Iteration:
-    """The state of a batch. With `in_strides`, one pass over the rows makes several iterations: see `_stride`."""
+    """The state of one trial. With `in_strides`, one pass over the rows makes several iterations: see `_stride`."""
 
-    def __init__(self, batch: Batch, is_warm: bool = True, in_strides: bool = True) -> None:
-        self._batch = batch
+    def __init__(self, rows: Weighted, is_warm: bool = True, in_strides: bool = True) -> None:
+        self._rows = rows
         self._in_strides = in_strides
-        self._matched = batch.seen.select(batch.matched)
-        self._fakes, self._weights = fit_fakes(batch)
-        self._smooth: Floats = np.zeros((len(batch.prior), batch.smooth.size))
+        self._matched = rows.seen.select(rows.matched)
+        self._fakes, self._weights = fit_fakes(rows)
+        self._smooth: Floats = np.zeros(rows.smooth.size)
         if is_warm:
-            self._smooth = warm_start(batch, self._weights).coefficients
-        self._truth = np.zeros((len(batch.prior), batch.truth.size))
-        self._data_sums = batch.data.sums(batch.measured)
-        self._residual = self._data_sums - batch.seen.sums(self._weights)
-        self._step_1 = Step(batch.data, batch.seen)
-        self._step_2 = Step(batch.truth, batch.truth)
-        self._data_covariance: Floats | None = None
+            self._smooth = warm_start(rows, self._weights).coefficients
+        self._truth = np.zeros(rows.truth.size)
+        self._data_sums = rows.data.sums(rows.measured)
+        self._residual = self._data_sums - rows.seen.sums(self._weights)
         self._done = 0
+        self._forget_hessians()
+
+    def _forget_hessians(self) -> None:
+        self._step_1 = Step(self._rows.data, self._rows.seen)
+        self._step_2 = Step(self._rows.truth, self._rows.truth)
+        # How far each matched row's log-weight has moved since.
+        self._drift = np.zeros(len(self._matched), np.float32)
 
     def after(self, iterations: int) -> Coefficients:
         """Go on to this many iterations. A pass ends at each rung of the ladder, whether or not anyone looks there."""
         while self._done < iterations:
             rung = min([count for count in (*LADDER, iterations) if count > self._done])
             self._done += self._one_pass(rung - self._done if self._in_strides else 1)
-        return Coefficients(np.log(self._batch.scale)[:, None], self._smooth, self._truth, self._fakes)
+        return Coefficients(np.log([self._rows.scale]), self._smooth, self._truth, self._fakes)
 
     def _one_pass(self, most: int) -> int:
         """Make up to `most` iterations, and return how many."""
+        rows = self._rows
         push, difference = self._pull_and_push()
-        if (self._step_1.is_linear or self._step_2.is_linear) and not self._is_safe(push):
-            self._forget_hessians()
-            push, difference = self._pull_and_push()
-        count = 1
+        summed_pushes = [push]
         if most > 1 and self._step_1.is_linear and self._step_2.is_linear:
-            push, count = self._stride(push, difference, most)
-        self._truth = self._truth + push
-        self._weights[:, self._batch.matched] *= factors_of(self._batch.truth, push)
-        self._residual = self._data_sums - self._batch.seen.sums(self._weights)
+            summed_pushes = self._stride(push, difference, most)
+        count = len(summed_pushes)
+        change = rows.truth.times(summed_pushes[count - 1])
+        while count > 1 and np.abs(change).max() > _MAX_DRIFT:
+            count //= 2
+            change = rows.truth.times(summed_pushes[count - 1])
+        require_bounded(change)
+        self._truth = self._truth + summed_pushes[count - 1]
+        self._weights[rows.matched] *= np.exp(change)
+        self._residual = self._data_sums - rows.seen.sums(self._weights)
+        self._drift += change
+        if np.abs(self._drift).max() > _MAX_DRIFT:
+            self._forget_hessians()
         return count
 
     def _pull_and_push(self) -> tuple[Floats, Floats]:
         """One iteration's coefficients b, and the difference of sums that step 2 found them from."""
-        batch = self._batch
-        weights = self._weights[:, batch.matched]
-        pull = self._step_1(batch.measured, self._weights, self._residual)
-        pulled = factors_of(self._matched, pull)
-        pulled *= weights
-        difference = batch.truth.sums(pulled - weights)
+        rows = self._rows
+        weights = self._weights[rows.matched]
+        pull = self._step_1(rows.measured, self._weights, self._residual)
+        pulled = weights * factors_of(self._matched, pull)
+        difference = rows.truth.sums(pulled - weights)
         return self._step_2(pulled, weights, difference), difference
 
-    def _is_safe(self, push: Floats) -> bool:
-        """A spread over a million jets does not show the ten among them whose weights have outgrown the Hessians."""
-        return bool(np.abs(self._batch.truth.times(push[:1])).max() < _MAX_CHANGE)
-
-    def _forget_hessians(self) -> None:
-        self._step_1.forget()
-        self._step_2.forget()
-
-    def _stride(self, push: Floats, difference: Floats, most: int) -> tuple[Floats, int]:
-        """The summed push of several small iterations, found without going back to the rows.
+    def _stride(self, push: Floats, difference: Floats, most: int) -> list[Floats]:
+        """The summed push after each of several small iterations, found without going back to the rows.
 
         With C = sum_matched w x t^T, pushes that add up to B change the residual of step 1 by -C B. That changes
         the pull by da = H1^-1 (-C B) / 2, the difference of step 2 by C^T da, and the next push accordingly.
         """
-        weights = self._weights[0, self._batch.matched]
-        total_weight = float(np.abs(weights).sum())
-        spread = spread_of(push, difference, total_weight)
+        weights = self._weights[self._rows.matched]
+        spread = spread_of(push, difference, float(np.abs(weights).sum()))
         count = int(np.clip(_STRIDE / max(spread, _STRIDE / most / 2), 1, most))
         if count == 1:
-            return push, 1
-        cross = self._matched.products(self._batch.truth, weights)
+            return [push]
+        cross = self._matched.products(self._rows.truth, weights)
+        assert self._step_2.hessian
+        size_of = self._step_2.hessian.size_of
         sums = [push]
-        size = self._step_2.size_of(push)
+        size = size_of(push)
         for _ in range(count - 1):
-            change_of_pull = self._step_1.repeated(-sums[-1] @ cross.T)
-            next_push = push + self._step_2.repeated(change_of_pull @ cross)
+            change_of_pull = self._step_1.linear(-cross @ sums[-1])
+            next_push = push + self._step_2.linear(change_of_pull @ cross)
             # With the Hessians of the present weights, each push is smaller than the one before.
-            previous_size, size = size, self._step_2.size_of(next_push)
-            if size > previous_size:
+            if size_of(next_push) > size:
                 self._forget_hessians()
-                return push, 1
+                return [push]
+            size = size_of(next_push)
             sums.append(sums[-1] + next_push)
-        while count > 1 and not self._is_safe(sums[count - 1]):
-            count //= 2
-        return sums[count - 1], count
+        return sums
+
+    @cached_property
+    def _data_covariance(self) -> Floats:
+        return self._rows.data.gram(self._rows.measured**2)
 
     def chi2(self) -> float:
-        """r^T V^-1 r of the first trial, with r and V as in `warm_start`."""
-        batch = self._batch
-        if self._data_covariance is None:
-            self._data_covariance = batch.data.gram(batch.measured[0] ** 2)
-        covariance = regularised(self._data_covariance + batch.seen.gram(self._weights[0] ** 2))
-        return float(self._residual[0] @ np.linalg.solve(covariance, self._residual[0]))
+        """r^T V^-1 r, with r and V as in `warm_start`."""
+        covariance = regularised(self._data_covariance + self._rows.seen.gram(self._weights**2))
+        return float(self._residual @ np.linalg.solve(covariance, self._residual))

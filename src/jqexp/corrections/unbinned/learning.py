@@ -6,7 +6,7 @@ import numpy as np
 
 from jqexp.core.arrays import Floats, Ids
 from jqexp.core.errors import InputError
-from jqexp.core.streams import key, slice_of
+from jqexp.core.streams import SIDES, key, slice_of
 from jqexp.corrections.problem import Rows
 from jqexp.corrections.unbinned.features import Expansion
 from jqexp.corrections.unbinned.inputs import Part, Tables
@@ -136,7 +136,7 @@ def columns_of(part: Part, *taught_by_side: Learned) -> list[Columns]:
     detector = at_detector(part, rows)
     truth = at_truth(part, rows) if part.truth else None
     halves = []
-    for side in (0, 1):
+    for side in SIDES:
         learned = taught_by_side[1 - side]
         halves.append(
             Columns(

@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
 from jqexp.core.compute import Compute
 from jqexp.core.plugins import OneOrMore
-from jqexp.core.streams import key
+from jqexp.core.streams import SIDES, key
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction, Solution
 from jqexp.corrections.convergence import Convergence, varied_iterations
@@ -17,7 +17,7 @@ from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
 from jqexp.corrections.unbinned.learning import MOST_TAUGHT, columns_of, learn
 from jqexp.corrections.unbinned.package import DEFAULT_ITERATIONS, PackageMember, solve_with_package
-from jqexp.corrections.unbinned.solving import SIDES, Member, solve_nominal, solve_trials
+from jqexp.corrections.unbinned.solving import LogLinear, Member, solve_nominal, solve_replicas, solve_trials
 from jqexp.learning.base import FeatureLearner
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.learning.table_classifiers import TableNetwork
@@ -96,6 +96,13 @@ class OmniFold(Correction):
             return solve_nominal(prepared, self.iterations, self.warm_start)
         assert self.iterations, "the driver settles the method on its nominal solution"
         return solve_trials(prepared, trials, self.iterations, self.warm_start)
+
+    def replicate(self, prepared: Any, nominal: Solution, replicas: Sequence[Trial]) -> Solution:
+        if self.engine == "omnifold":
+            return self.solve(prepared, replicas)
+        assert isinstance(nominal, LogLinear)
+        assert self.iterations
+        return solve_replicas(nominal, replicas, self.iterations, self.warm_start)
 
     def tables(self, problem: Problem, context: Compute) -> Tables:
         return self._inputs(problem.target.observables).tables(problem.data, problem.simulation, context)

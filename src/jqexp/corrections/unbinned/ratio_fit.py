@@ -1,6 +1,7 @@
 """The ratio of two weighted samples' densities, as a logistic regression on given features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -25,82 +26,85 @@ class Hessian:
         return cls(scipy.linalg.cho_factor(matrix))
 
     def solve(self, gradients: Floats) -> Floats:
-        """H^-1 g for each trial's g."""
+        """H^-1 g, for one gradient or for each row of several."""
         return scipy.linalg.cho_solve(self.factor, gradients.T, check_finite=False).T
+
+    def size_of(self, coefficients: Floats) -> float:
+        """c^T H c."""
+        return float(np.sum((np.triu(self.factor[0]) @ coefficients) ** 2))
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """log(target / source) = coefficients . x, for each trial, and the Hessian at the first trial's last step."""
+    """log(target / source) = coefficients . x, and the Hessian of the last step towards it."""
 
     coefficients: Floats
     hessian: Hessian
 
 
-def fit_ratio(target: Features, target_weights: Floats, source: Features, source_weights: Floats) -> Ratio:
-    """Newton's method on the cross-entropy. With p = 1 / (1 + exp(-c . x)):
+@dataclass(frozen=True)
+class Regression:
+    """The cross-entropy of telling a `target` from a `source`. With p = 1 / (1 + exp(-c . x)):
 
-        loss     = -sum_target w log(p) - sum_source w log(1 - p) + ridge c . c / 2
-        gradient = sum_target w (1 - p) x - sum_source w p x - ridge c          (downhill)
-        Hessian  = sum_both w p (1 - p) x x^T + ridge
-
-    A step is halved until the loss falls: where few rows meet many features, a whole one can overshoot without bound.
+    loss     = -sum_target w log(p) - sum_source w log(1 - p) + ridge c . c / 2
+    gradient = sum_target w (1 - p) x - sum_source w p x - ridge c          (downhill)
+    Hessian  = sum_both w p (1 - p) x x^T + ridge
     """
-    # A row at p = 1/2 adds a quarter of its weight to the Hessian.
-    ridge = RIDGE * float(np.abs(source_weights[0]).mean()) / 4
-    # Of the product of step and gradient, for a step with the spread `LINEAR`.
-    short = LINEAR**2 * float(source_weights[0].sum()) / 2
 
-    def loss(coefficients: Floats) -> float:
-        of_target = target_weights[0] @ np.logaddexp(0, -target.times(coefficients[:1])[0], dtype=np.float64)
-        of_source = source_weights[0] @ np.logaddexp(0, source.times(coefficients[:1])[0], dtype=np.float64)
-        return float(of_target + of_source + ridge * coefficients[0] @ coefficients[0] / 2)
+    target: Features
+    target_weights: Floats
+    source: Features
+    source_weights: Floats
 
-    coefficients = np.zeros((len(target_weights), target.size))
-    least_loss = np.log(2) * float(target_weights[0].sum(dtype=np.float64) + source_weights[0].sum(dtype=np.float64))
-    for _ in range(_NEWTON_STEPS):
-        gradient, curvature = _derivatives(target, target_weights, source, source_weights, coefficients)
-        gradient -= ridge * coefficients
-        hessian = Hessian.of(regularised(curvature, ridge))
-        step = hessian.solve(gradient)
-        if step[0] @ gradient[0] < short:
-            return Ratio(coefficients + step, hessian)
-        for _ in range(_HALVINGS):
-            new_loss = loss(coefficients + step)
-            if new_loss < least_loss:
-                break
-            step /= 2
-        coefficients = coefficients + step
-        least_loss = new_loss
-    return Ratio(coefficients, hessian)
+    @cached_property
+    def ridge(self) -> float:
+        # A row at p = 1/2 adds a quarter of its weight to the Hessian.
+        return RIDGE * float(np.abs(self.source_weights).mean()) / 4
+
+    def fit(self) -> Ratio:
+        """Newton's method. Where few rows meet many features a step can overshoot, so it is halved until it gains."""
+        # Of the product of step and gradient, for a step with the spread `LINEAR`.
+        short = LINEAR**2 * float(self.source_weights.sum()) / 2
+        coefficients = np.zeros(self.target.size)
+        total_weight = self.target_weights.sum(dtype=np.float64) + self.source_weights.sum(dtype=np.float64)
+        least_loss = np.log(2) * total_weight
+        for _ in range(_NEWTON_STEPS):
+            gradient, hessian = self.derivatives(coefficients)
+            step = hessian.solve(gradient)
+            if step @ gradient < short:
+                return Ratio(coefficients + step, hessian)
+            for _ in range(_HALVINGS):
+                new_loss = self._loss(coefficients + step)
+                if new_loss < least_loss:
+                    break
+                step /= 2
+            coefficients = coefficients + step
+            least_loss = new_loss
+        return Ratio(coefficients, hessian)
+
+    def _loss(self, coefficients: Floats) -> float:
+        of_target = self.target_weights @ np.logaddexp(0, -self.target.times(coefficients), dtype=np.float64)
+        of_source = self.source_weights @ np.logaddexp(0, self.source.times(coefficients), dtype=np.float64)
+        return float(of_target + of_source + self.ridge * coefficients @ coefficients / 2)
+
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Hessian]:
+        """The gradient and the Hessian."""
+        p = probabilities(self.source, coefficients)
+        if self.target is self.source:
+            # Step 2 has the same rows on both sides, so one pass serves both.
+            gradient = self.source.sums(self.target_weights * (1 - p) - self.source_weights * p)
+            curvature = self.source.gram((np.abs(self.target_weights) + np.abs(self.source_weights)) * p * (1 - p))
+        else:
+            gradient = -self.source.sums(self.source_weights * p)
+            curvature = self.source.gram(self.source_weights * p * (1 - p))
+            p = probabilities(self.target, coefficients)
+            gradient += self.target.sums(self.target_weights * (1 - p))
+            curvature += self.target.gram(self.target_weights * p * (1 - p))
+        return gradient - self.ridge * coefficients, Hessian.of(regularised(curvature, self.ridge))
 
 
-def _derivatives(
-    target: Features, target_weights: Floats, source: Features, source_weights: Floats, coefficients: Floats
-) -> tuple[Floats, Floats]:
-    """Each trial's gradient and the first one's Hessian, without the ridge."""
-    p = _probabilities(source, coefficients)
-    source_curvature = np.abs(source_weights[0]) * p[0] * (1 - p[0])
-    if target is source:
-        # Step 2 has the same rows on both sides, so one pass serves both.
-        target_curvature = np.abs(target_weights[0]) * p[0] * (1 - p[0])
-        gradient = source.sums(target_weights - p * (target_weights + source_weights))
-        return gradient, source.gram(source_curvature + target_curvature)
-    p *= source_weights
-    gradient = -source.sums(p)
-    del p
-    one_less_p = _probabilities(target, -coefficients)
-    target_curvature = target_weights[0] * one_less_p[0] * (1 - one_less_p[0])
-    one_less_p *= target_weights
-    return gradient + target.sums(one_less_p), source.gram(source_curvature) + target.gram(target_curvature)
-
-
-def _probabilities(features: Features, coefficients: Floats) -> Floats:
-    """1 / (1 + exp(-z)) as (1 + tanh(z / 2)) / 2, which cannot overflow. In place, as the array is large."""
+def probabilities(features: Features, coefficients: Floats) -> Floats:
+    """p = 1 / (1 + exp(-c . x))."""
     if not coefficients.any():
-        return np.full((len(coefficients), len(features)), 0.5, np.float32)
-    p = features.times(coefficients / 2)
-    np.tanh(p, out=p)
-    p += 1
-    p /= 2
-    return p
+        return np.full(len(features), 0.5, np.float32)
+    return scipy.special.expit(features.times(coefficients))

@@ -11,9 +11,9 @@ import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
-from jqexp.corrections.unbinned.batch import Batch
 from jqexp.corrections.unbinned.features import RIDGE, Features, regularised
-from jqexp.corrections.unbinned.ratio_fit import fit_ratio
+from jqexp.corrections.unbinned.halves import Weighted
+from jqexp.corrections.unbinned.ratio_fit import Regression
 
 _MOST_STEPS = 30
 # A step's length is the spread of the change in the log-weights. A longer one than this leaves the linear regime.
@@ -27,7 +27,7 @@ _LARGEST_LOG_FACTOR = np.log(1e15)
 
 
 def factors_of(features: Features, coefficients: Floats) -> Floats:
-    """exp(c . x), as trials x rows."""
+    """exp(c . x)."""
     logarithms = features.times(coefficients)
     require_bounded(logarithms)
     return np.exp(logarithms, out=logarithms)
@@ -38,24 +38,24 @@ def require_bounded(log_factors: Floats) -> None:
         raise InputError("the unfolding gave an unbounded weight: the simulation does not cover the data")
 
 
-def fit_fakes(batch: Batch) -> tuple[Floats, Floats]:
+def fit_fakes(rows: Weighted) -> tuple[Floats, Floats]:
     """The coefficients of the fakes' log-factors, and the prior with those factors on it.
 
     Fakes have no truth to learn from. They get the ratio of the data to the whole simulation at detector level,
     which holds their share of it at the simulation's.
     """
-    weights = batch.prior.copy()
-    fakes = batch.seen.select(batch.fakes)
+    weights = rows.prior.copy()
+    fakes = rows.seen.select(rows.fakes)
     if len(fakes) == 0:
-        return np.zeros((len(weights), batch.seen.size)), weights
-    coefficients = fit_ratio(batch.data, batch.measured, batch.seen, batch.prior).coefficients
-    weights[:, batch.fakes] *= factors_of(fakes, coefficients)
+        return np.zeros(rows.seen.size), weights
+    coefficients = Regression(rows.data, rows.measured, rows.seen, rows.prior).fit().coefficients
+    weights[rows.fakes] *= factors_of(fakes, coefficients)
     return coefficients, weights
 
 
 @dataclass(frozen=True)
 class WarmStart:
-    """Each trial's `coefficients`. Of the first trial also the residual r, its covariance V and the slopes S."""
+    """The `coefficients` c, and what is left: the residual r, its covariance V and the slopes S."""
 
     coefficients: Floats
     residual: Floats
@@ -63,7 +63,7 @@ class WarmStart:
     slopes: Floats
 
 
-def warm_start(batch: Batch, weights: Floats) -> WarmStart:
+def warm_start(rows: Weighted, weights: Floats) -> WarmStart:
     """Multiply the matched rows' `weights`, in place, by exp(c . s), with s their smooth truth-level features.
 
     With x the detector-level features, c minimises r^T V^-1 r + ridge c . c, by Gauss-Newton steps:
@@ -73,25 +73,24 @@ def warm_start(batch: Batch, weights: Floats) -> WarmStart:
         S = sum_matched w x s^T
         step = (S^T V^-1 S + ridge)^-1 (S^T V^-1 r - ridge c)
     """
-    matched = batch.seen.select(batch.matched)
-    matched_weights = weights[:, batch.matched]
-    data_sums = batch.data.sums(batch.measured)
-    data_covariance = regularised(batch.data.gram(batch.measured[0] ** 2))
-    ridge = RIDGE * np.eye(batch.smooth.size)
-    coefficients = np.zeros((len(weights), batch.smooth.size))
+    matched = rows.seen.select(rows.matched)
+    matched_weights = weights[rows.matched]
+    data_sums = rows.data.sums(rows.measured)
+    data_covariance = regularised(rows.data.gram(rows.measured**2))
+    ridge = RIDGE * np.eye(rows.smooth.size)
+    coefficients = np.zeros(rows.smooth.size)
     length = np.inf
     for _ in range(_MOST_STEPS):
         if length > _NEW_COVARIANCE_LENGTH:
-            covariance = data_covariance + batch.seen.gram(weights[0] ** 2)
-        residual = data_sums - batch.seen.sums(weights)
-        slopes = matched.products(batch.smooth, matched_weights[0])
+            covariance = data_covariance + rows.seen.gram(weights**2)
+        residual = data_sums - rows.seen.sums(weights)
+        slopes = matched.products(rows.smooth, matched_weights)
         gain = np.linalg.solve(covariance, slopes)
-        step = np.linalg.solve(slopes.T @ gain + ridge, (residual @ gain - coefficients @ ridge).T).T
-        change = batch.smooth.times(step[:1])[0]
-        length = np.sqrt(np.abs(matched_weights[0]) @ change**2 / np.abs(weights[0]).sum())
+        step = np.linalg.solve(slopes.T @ gain + ridge, residual @ gain - ridge @ coefficients)
+        length = np.sqrt(np.abs(matched_weights) @ rows.smooth.times(step) ** 2 / np.abs(weights).sum())
         step *= _MAX_LENGTH / max(length, _MAX_LENGTH)
         coefficients += step
-        matched_weights *= factors_of(batch.smooth, step)
+        matched_weights *= factors_of(rows.smooth, step)
         if length < _CONVERGED_LENGTH:
             break
-    return WarmStart(coefficients, residual[0] - slopes @ step[0], covariance, slopes)
+    return WarmStart(coefficients, residual - slopes @ step, covariance, slopes)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from jqexp.corrections.arrays import tables_of
-from jqexp.corrections.unbinned.batch import Half
+from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.features import Features
-from jqexp.corrections.unbinned.solving import of_replicas
+from jqexp.corrections.unbinned.first_order import Derivatives, relative_factors
+from jqexp.corrections.unbinned.halves import Half
+from jqexp.corrections.unbinned.iteration import Iteration
 from jqexp.corrections.unbinned.terms import Modes, flexible, smooth
 
 
@@ -35,12 +37,20 @@ class Plain:
             smooth=self.smooth.select(is_matched),
         )
 
-    def factors(self, coefficients, is_propagated=False):
-        """Trials x rows."""
+    def logarithms(self, coefficients):
+        """Without the offset."""
         rows = self.rows
-        logarithms = np.zeros((len(coefficients.offset), len(rows)))
-        logarithms[:, rows.has_truth] = self.truth.times(coefficients.truth) + self.smooth.times(coefficients.smooth)
-        logarithms[:, rows.is_fake] = self.detector.times(coefficients.fakes)[:, rows.is_fake[rows.has_detector]]
-        if is_propagated:
-            return np.exp(of_replicas(logarithms) + coefficients.offset[1:])
-        return np.exp(logarithms + coefficients.offset)
+        terms = np.zeros((*coefficients.offset.shape[:-1], len(rows)))
+        terms[..., rows.has_truth] = self.truth.times(coefficients.truth) + self.smooth.times(coefficients.smooth)
+        terms[..., rows.is_fake] = self.detector.times(coefficients.fakes)[..., rows.is_fake[rows.has_detector]]
+        return terms
+
+    def factors(self, iterations, trial=None, **options):
+        coefficients = Iteration(self.half.used_by(trial or Trial()), **options).after(iterations)
+        return np.exp(coefficients.offset + self.logarithms(coefficients))
+
+    def first_order(self, replicas, iterations, is_warm=True):
+        nominal = Iteration(self.half.used_by(Trial()), is_warm).after(iterations)
+        changes = Derivatives(self.half, nominal, iterations, is_warm).changes(replicas)
+        factors = np.exp(nominal.offset + self.logarithms(nominal))
+        return factors * np.exp(changes.offset) * relative_factors(self.logarithms(changes))
