@@ -1,5 +1,6 @@
 """The `jqexp` command. Each command imports its work when called, so that `--help` answers at once."""
 
+import gc
 import io
 import json
 import re
@@ -38,7 +39,9 @@ Settings = Annotated[
 
 
 @app.callback()
-def _print_any_name() -> None:
+def _set_up() -> None:
+    # Imports make a million objects and no garbage. At the default of 700, looking for it takes a tenth of `check`.
+    gc.set_threshold(50_000)
     # In an ASCII locale, as batch jobs often have, a sample's name must not end a finished run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -5,6 +5,7 @@ from support.stored import stored_jets
 
 import jqexp
 from jqexp.core.streams import slice_of
+from jqexp.readers.files import InputFile
 
 SCALARS = toys.READER | {"scalars": {"centrality": "centrality", "vz": "vz"}}
 VIEWS = {"truth": {"from": "truth"}, "raw": {"from": "detector", "cone": {"around": "truth"}}}
@@ -41,6 +42,28 @@ def test_a_null_test_passes_with_each_background_used_about_ten_times(analysis, 
     assert (reuse.events, reuse.vetoed) == (270, 30) and 5 < reuse.mean_uses < 6
     other = jqexp.run(analysis, tmp_path, overrides={"samples.pp.steps.embed.match": {}}, chunk_size=77)
     assert other.studies == results.studies
+
+
+def test_classes_that_embed_one_sample_into_different_pools_read_it_once(analysis, tmp_path, monkeypatch):
+    overrides = {
+        "samples.central": {"like": "minbias", "select.events": "centrality < 10"},
+        "samples.mc": {"like": "pp", "steps.embed.into": "central"},
+        "samples.pp.steps.embed.match": {},
+        "studies.null": {"type": "spectrum", "classes": ["pp", "mc"], "views": ["raw"], "observable": "girth"},
+        "studies.null.bins": [0, 1],
+    }
+    planned = jqexp.Analysis(analysis, cache=tmp_path, overrides=overrides)
+    read, entries = InputFile.read, []
+
+    def counting(file, reader, start, stop):
+        if file.path.endswith("pp.root"):
+            entries.append(stop - start)
+        return read(file, reader, start, stop)
+
+    monkeypatch.setattr(InputFile, "read", counting)
+    samples = planned.run().samples
+    assert sum(entries) == 1500
+    assert [samples[name].background.pool for name in ("pp", "mc")] == ["minbias", "central"]
 
 
 def test_backgrounds_follow_the_compared_class_and_keep_to_one_fold(analysis, tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets, Momenta
-from jqexp.core.streams import half_of
+from jqexp.core.streams import SIDES, half_of
 from jqexp.reconstruction.base import Catchment, JetSubtractor
 from jqexp.reconstruction.density import Density
 
@@ -57,7 +57,7 @@ class LearnedCorrection(AreaMedian):
             HistGradientBoostingRegressor(
                 max_iter=300, max_leaf_nodes=16, early_stopping=True, random_state=seed % 2**31
             ).fit(inputs[half != side], (true - jets.pt)[half != side], flat[half != side])
-            for side in (0, 1)
+            for side in SIDES
         ]
 
     def corrected_pt(self, models: list["HistGradientBoostingRegressor"], jets: Jets) -> Floats:

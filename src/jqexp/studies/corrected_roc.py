@@ -12,7 +12,7 @@ from jqexp.core.compute import Here
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Share
 from jqexp.core.plugins import error_at
-from jqexp.core.streams import key, slice_of
+from jqexp.core.streams import SIDES, key, slice_of
 from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
 from jqexp.corrections.problem import Target
 from jqexp.corrections.unbinned.sampling import unfolding_half
@@ -139,7 +139,7 @@ def _cross_fitted(classifier: Classifier, truth: Comparison) -> _ScoreByHalf:
     inputs = context.share(inputs_for(context, classifier, truth.jets))
     is_checked = slice_of(truth.jets.group, context.seed) < _VALIDATION_SLICES
     calls = []
-    for side in (0, 1):
+    for side in SIDES:
         is_other = unfolding_half(truth.jets.group) != side
         training = np.flatnonzero(is_other & ~is_checked)
         validation = np.flatnonzero(is_other & is_checked)

@@ -8,6 +8,7 @@ import scipy
 
 from jqexp.core.arrays import Floats, Mask, ratio
 from jqexp.core.jets import Jets
+from jqexp.core.streams import SIDES
 from jqexp.corrections.errors.closure import coarse_shares
 from jqexp.corrections.unbinned.sampling import unfolding_half
 from jqexp.observables.entries import Entries, axis
@@ -24,7 +25,6 @@ _SCORE_BINS = 192
 _FAR = 10.0
 # Normal ranks are interpolated between values this far apart, which is finer than the bins.
 _RANK_STEP = 0.005
-_SIDES = (0, 1)
 # The first axis of `_SCORES` and `_LOSSES` is the class whose balancing a jet is given.
 _NEGATIVE, _POSITIVE = 0, 1
 
@@ -69,10 +69,10 @@ class ScoreEntries:
             weights = weights * balance.factors(variables)[np.arange(len(jets)), is_positive.astype(int)]
         scores = score(jets)
         side = unfolding_half(jets.group)
-        ranks = [NormalRanks.of(scores[side == each]).thinned(_RANK_STEP) for each in _SIDES]
+        ranks = [NormalRanks.of(scores[side == each]).thinned(_RANK_STEP) for each in SIDES]
         ranked = np.choose(side, [each(scores) for each in ranks])
         weights = equal_classes(weights, is_positive)
-        calibrations = [Calibration.without(side == each, ranked, is_positive, weights) for each in _SIDES]
+        calibrations = [Calibration.without(side == each, ranked, is_positive, weights) for each in SIDES]
         return cls(score, pt, balanced, balance, ranks, calibrations)
 
     def __call__(self, stored: Jets) -> dict[str, Entries]:
@@ -113,7 +113,7 @@ def score_shares(histograms: Histograms) -> Floats:
 def corrected_separation(positive: str, negative: str, classes: Mapping[str, Histograms]) -> Floats:
     """The `separation` in each half of the events, averaged. A half is judged by weights that it did not learn from."""
     halves = []
-    for side in _SIDES:
+    for side in SIDES:
         rates = []
         mean_losses = []
         for label, name in ((_NEGATIVE, negative), (_POSITIVE, positive)):

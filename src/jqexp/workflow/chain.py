@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -177,15 +178,21 @@ class SampleError(InputError):
 
 def process(orders: Sequence[Order]) -> None:
     """Fill these orders, which are of the same entries and the same reader. The entries are read once."""
-    entries = None
+    with _concerning(orders[0]):
+        entries = orders[0].chain.entries(orders[0].chunk)
+    if entries is None:
+        return
     for order in orders:
-        try:
-            if order is orders[0]:
-                entries = order.chain.entries(order.chunk)
-            if entries is not None:
-                _fill(order, *order.chain.selected(entries, order.chunk))
-        except InputError as problem:
-            raise SampleError(str(problem), order.chain.name) from None
+        with _concerning(order):
+            _fill(order, *order.chain.selected(entries, order.chunk))
+
+
+@contextmanager
+def _concerning(order: Order) -> Iterator[None]:
+    try:
+        yield
+    except InputError as problem:
+        raise SampleError(str(problem), order.chain.name) from None
 
 
 def _fill(order: Order, events: Events, counted: Counter[str]) -> None:

@@ -12,10 +12,12 @@ from jqexp.results.base import Results, StudyResult
 from jqexp.results.numbers import listed_values
 from jqexp.results.style import Style
 from jqexp.workflow.counts import count_jets, with_counts
+from jqexp.workflow.filling import fill_chunks, fill_sample
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import versions
 from jqexp.workflow.references import waits_for_others, with_finished
 from jqexp.workflow.resolved import resolved_config
+from jqexp.workflow.sample_report import sample_report
 from jqexp.workflow.session import Session
 from jqexp.workflow.systematics import Shifts, shifts_of, with_systematics
 from jqexp.workflow.workers import Workers
@@ -29,17 +31,14 @@ def fill_shard(plan: Plan, shard: int, shards: int, workers: Workers) -> None:
             # A chunk that several samples read is one shard's for all of them.
             chunks = sample.inputs.chunks
             own = [chunk for chunk in chunks if positions.setdefault(chunk.name, len(positions)) % shards == shard]
-            Session(each, workers).fill_store(name, own)
+            fill_chunks(each, workers, name, own)
 
 
 def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
     """A session with all its jets stored. It stops at the first sample that leaves a study without jets."""
     session = Session(plan, workers, folder)
     for sample in plan.samples:
-        session.fill_store(sample)
-        if any(each.skip_bad_files for each in plan.config.samples.values()):
-            session = replace(session, plan=session.plan.again())
-            session.fill_store(sample)
+        session = replace(session, plan=fill_sample(session.plan, workers, sample))
         for name, study in plan.config.studies.items():
             with blamed_on(plan.source, "studies", name):
                 # A learned subtractor's jets must wait for the sample that it trains on.
@@ -72,7 +71,7 @@ def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
         name=plan.config.name,
         jets=dict(plan.config.jets),
         style=_style(plan.config),
-        samples={name: session.report(name) for name in plan.samples},
+        samples={name: sample_report(session, name) for name in plan.samples},
         studies=studies,
         provenance=_provenance(plan),
     )

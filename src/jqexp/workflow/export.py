@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -21,6 +20,7 @@ from jqexp.results.stored import load_results
 from jqexp.studies.base import Need
 from jqexp.workflow.cache import writing
 from jqexp.workflow.counts import count_jets
+from jqexp.workflow.filling import fill_sample
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.references import with_stored
 from jqexp.workflow.session import Session
@@ -48,15 +48,10 @@ def session_for(need: Need, plan: Plan, workers: Workers) -> Session:
         plan.config.check_need("export", need)
     except ValidationError as failure:
         raise InputError(failure.errors()[0]["msg"]) from None
-    session = Session(Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need])), workers)
-    for sample in session.plan.samples:
-        session.fill_store(sample)
-    if any(sample.skip_bad_files for sample in plan.config.samples.values()):
-        # Without the files that have just been found bad.
-        session = replace(
-            session, plan=Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need]))
-        )
-    return session
+    own = Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need]))
+    for sample in own.samples:
+        own = fill_sample(own, workers, sample)
+    return Session(own, workers)
 
 
 def export(

@@ -73,6 +73,8 @@ class Plan:
     inputs: dict[str, SampleInputs]
     samples: dict[str, SamplePlan]
     acceptances: Acceptances
+    only: Sequence[Need] = ()
+    """If given, these jets are planned in place of those that the studies read."""
 
     @classmethod
     def of(cls, config: Config, source: Source, surveyor: Surveyor, only: Sequence[Need] = ()) -> "Plan":
@@ -101,12 +103,12 @@ class Plan:
                         pools[key] = PoolPlan.of(config, name, step, inputs, surveyor.cache)
             stored = {key: pool.stored for key, pool in pools.items()}
             chain = Chain(name, sample, acceptances.views_of(name, config.views), config.jets, config.seed, stored)
-            folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in views}
+            folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in dict.fromkeys(views)}
             counted = [each for study in studies.values() if study.counts_events() for each in study.classes]
             is_counted = any(config.split_half(each)[0] == name for each in counted)
             events = surveyor.cache / "jets" / _events_key(chain) if is_counted else None
             samples[name] = SamplePlan(chain, inputs[name], folders, pools, events)
-        return cls(config, source, surveyor, inputs, samples, acceptances)
+        return cls(config, source, surveyor, inputs, samples, acceptances, only)
 
     @property
     def cache(self) -> Path:
@@ -114,7 +116,7 @@ class Plan:
 
     def again(self) -> "Plan":
         """Without the files that have been found bad since."""
-        return Plan.of(self.config, self.source, self.surveyor)
+        return Plan.of(self.config, self.source, self.surveyor, self.only)
 
     def jets_key(self, view: str, sample: str) -> str:
         """A hash of all that these jets depend on."""
@@ -140,8 +142,7 @@ class Plan:
         own = self.samples[sample]
         others = []
         for name, other in self.samples.items():
-            # An embedding must wait for its pool.
-            if name != sample and other.inputs.reader == own.inputs.reader and not other.pools:
+            if name != sample and other.inputs.reader == own.inputs.reader:
                 others.append((other, {(chunk.name, chunk.marker): chunk for chunk in other.inputs.chunks}))
         jobs = []
         for chunk in chunks:

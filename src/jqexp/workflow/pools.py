@@ -155,9 +155,9 @@ class PoolPlan:
         listings = [[each.folder.name, [c.name for c in each.chunks]] for each in (self.pool, self.followed) if each]
         return Stored(self.pool.folder / f"{cache_key(listings, self.match)}.pickle")
 
-    def build(self, workers: Workers) -> tuple[int, int]:
-        """Store the pool, and return how many events it has and how many were vetoed."""
-        events, vetoed = self.pool.catalogue(workers)
+    def build(self, workers: Workers) -> None:
+        """Store the pool."""
+        events, _ = self.pool.catalogue(workers)
         name, seed = self.pool.chain.name, self.pool.chain.seed
         if len(events.id) == 0:
             raise InputError(f"no event of '{name}' passes its selection and the veto")
@@ -172,4 +172,3 @@ class PoolPlan:
             pool.ranges(followed.scalars, slice_of(followed.group, seed))
         if not self.stored.is_whole():
             self.stored.save(pool)
-        return len(events.id), vetoed

@@ -9,27 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from jqexp.config.load import blamed_on
-from jqexp.core.arrays import Floats, Ids
+from jqexp.core.arrays import Floats
 from jqexp.core.compute import Calls, Handle, Value
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.names import file_name, unused
 from jqexp.core.pieces import Pieces
-from jqexp.readers.repeats import refuse_repeats
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
-from jqexp.results.base import Reuse, SampleReport
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import view_of
 from jqexp.studies.exposure import Exposure
-from jqexp.workflow.cache import DamagedPart, Stored, cache_key
-from jqexp.workflow.chain import Chunk, SampleError, process
+from jqexp.workflow.cache import Stored, cache_key
+from jqexp.workflow.filling import repairing
 from jqexp.workflow.pieces import LearnedPt, StoredPiece, event_weight, runs_of
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import source_digest
-from jqexp.workflow.store import read_cutflow, read_fingerprints
+from jqexp.workflow.store import read_cutflow
 from jqexp.workflow.workers import Job, Workers
 
 
@@ -41,7 +38,6 @@ class Session:
     workers: Workers
     folder: Path | None = None
     study: str = ""
-    _pool_sizes: dict[str, tuple[str, int, int]] = field(default_factory=dict)
     _learned: dict[str, Handle[Any]] = field(default_factory=dict)
     _checked: set[Stored] = field(default_factory=set)
 
@@ -60,49 +56,15 @@ class Session:
     def definition_of(self, view: str) -> JetDefinition:
         return self.plan.config.definition_of(view)
 
-    # Filling the jet store.
-
-    def fill_store(self, sample: str, chunks: Sequence[Chunk] | None = None) -> int:
-        """Make the missing parts of all the sample's chunks, or of these. Returns the number of jobs."""
-        planned = self.plan.samples[sample]
-        for step, pool in planned.pools.items():
-            with blamed_on(self.plan.source, "samples", sample, "steps", step):
-                self._pool_sizes[sample] = pool.pool.chain.name, *pool.build(self.workers)
-        orders = self.plan.orders(sample, planned.inputs.chunks if chunks is None else chunks, set())
-        jobs = [Job(process, (shared,), len(shared[0].chunk), str(shared[0].chunk)) for shared in orders]
-        names = dict.fromkeys(order.chain.name for shared in orders for order in shared)
-        try:
-            self.workers.run(jobs, f"events of {', '.join(names)}")
-            if chunks is None:
-                self._refuse_repeats(sample)
-        except InputError as problem:
-            concerned = problem.args[1] if isinstance(problem, SampleError) else sample
-            raise self.plan.source.error(("samples", concerned), str(problem)) from None
-        return len(jobs)
-
-    def _refuse_repeats(self, sample: str) -> None:
-        planned = self.plan.samples[sample]
-        stored = [chunk for chunk in planned.inputs.chunks if not chunk.is_skipped()]
-        for view in planned.folders:
-            reads = ((chunk.file.path, partial(read_fingerprints, planned.part(view, chunk))) for chunk in stored)
-            refuse_repeats((path, self._repairing(read)) for path, read in reads)
-
     def _repairing(self, attempt: Callable[[], Value]) -> Value:
-        """A damaged part has removed itself. Make it again, and try once more."""
-        while True:
-            try:
-                return attempt()
-            except DamagedPart as damage:
-                if not sum(self.fill_store(name, each.inputs.chunks) for name, each in self.plan.samples.items()):
-                    raise
-                self.workers.console.print(f"The cache part {damage.path} was damaged, and is made again", markup=False)
+        return repairing(self.plan, self.workers, attempt)
 
-    # Reading it.
+    # Reading the jet store.
 
     def pieces(self, sample: str, *views: str) -> list[Pieces]:
-        return list(self._pieces(sample, views))
+        return list(self.stored_pieces(sample, views))
 
-    def _pieces(self, sample: str, views: Sequence[str], as_stored: bool = False) -> list[list[StoredPiece]]:
+    def stored_pieces(self, sample: str, views: Sequence[str], as_stored: bool = False) -> list[list[StoredPiece]]:
         name, half = self.plan.config.split_half(sample)
         planned = self.plan.samples[name]
         chunks = planned.inputs.chunks
@@ -120,7 +82,7 @@ class Session:
         if not isinstance(correction, LearnedCorrection):
             return None
         if view not in self._learned:
-            (pieces,) = self._pieces(correction.train_on, [view], as_stored=True)
+            (pieces,) = self.stored_pieces(correction.train_on, [view], as_stored=True)
             training = self.share(Jets.concatenate(self._repairing(piece.load) for piece in pieces))
             calls = [(correction, training, self.seed)]
             (self._learned[view],) = self.store(LearnedCorrection.fit, calls, f"learning {view}")
@@ -128,7 +90,7 @@ class Session:
 
     def parts(self, sample: str, view: str, pt: tuple[float, float] | None) -> Iterator[Jets]:
         """A view's jets in this process, a piece at a time."""
-        (pieces,) = self._pieces(sample, [view])
+        (pieces,) = self.stored_pieces(sample, [view])
         return (self._repairing(partial(piece.within, pt)) for piece in pieces)
 
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> Jets:
@@ -139,7 +101,7 @@ class Session:
 
     def no_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> InputError:
         window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
-        counts = self._cutflow(self.plan.config.split_half(sample)[0], view)
+        counts = self.cutflow(self.plan.config.split_half(sample)[0], view)
         cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
         return InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
 
@@ -205,34 +167,9 @@ class Session:
     def for_study(self, name: str) -> "Session":
         return replace(self, study=name)
 
-    def report(self, sample: str) -> SampleReport:
-        planned = self.plan.samples[sample]
-        return SampleReport(
-            label=planned.chain.sample.label or sample,
-            notes=sorted({file.note for file in planned.inputs.files if file.note}),
-            cutflow={cut: count for view in planned.folders for cut, count in self._cutflow(sample, view).items()},
-            background=self._reuse(sample) if sample in self._pool_sizes else None,
-            skipped_files=planned.inputs.skipped,
-        )
-
-    def _cutflow(self, sample: str, view: str) -> dict[str, int]:
+    def cutflow(self, sample: str, view: str) -> dict[str, int]:
         planned = self.plan.samples[sample]
         total: Counter[str] = Counter()
         for chunk in planned.inputs.chunks:
             total.update(self._repairing(partial(read_cutflow, planned.part(view, chunk))))
         return {cut if cut.startswith("events") else f"{view}: {cut}": count for cut, count in total.items()}
-
-    def _reuse(self, sample: str) -> Reuse:
-        view = next(iter(self.plan.samples[sample].folders))
-        (pieces,) = self._pieces(sample, [view], as_stored=True)
-        groups = self.map(_groups_of_events, [(piece,) for piece in pieces], "backgrounds")
-        _, uses = np.unique(np.concatenate(groups), return_counts=True)
-        pool, events, vetoed = self._pool_sizes[sample]
-        return Reuse(
-            pool=pool, events=events, vetoed=vetoed, uses=np.bincount(uses)[1:].tolist(), mean_uses=uses.mean()
-        )
-
-
-def _groups_of_events(jets: Jets) -> Ids:
-    _, first_jets = np.unique(jets.event, return_index=True)
-    return jets.group[first_jets]
