@@ -107,6 +107,12 @@ def describe(method, jets, studies, measures):
     )
 
 
+def largest_difference(*studies):
+    """Relative, in the corrected spectrum or its errors."""
+    one, other = ([each["girth"]["classes"]["data"][key] for key in ("values", "stat", "syst")] for each in studies)
+    return np.abs(np.divide(one, other) - 1).max()
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--jets", type=int, default=1_000_000)
@@ -126,7 +132,8 @@ def main():
             if given.dask:
                 folder, local = (large, studies) if given.dask == "whole" else (small, of_tenth)
                 clustered, measures = on_dask(Path(folder), method)
-                print(f"  on Dask: {measures[0]:.0f} s, {'the same' if clustered == local else 'OTHER'} numbers")
+                verdict = "the same" if clustered == local else f"OTHER (by {largest_difference(clustered, local):.1g})"
+                print(f"  on Dask: {measures[0]:.0f} s, {verdict} numbers", flush=True)
 
 
 if __name__ == "__main__":
