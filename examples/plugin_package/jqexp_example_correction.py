@@ -9,6 +9,7 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute
 from jqexp.corrections.base import Correction, Solution
 from jqexp.corrections.binned.counting import Binned, Counts
+from jqexp.corrections.binned.grid import Grid
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 
@@ -20,7 +21,8 @@ class Tikhonov(Correction):
     strength: float = 0.01
 
     def prepare(self, problem: Problem, context: Compute) -> Binned:
-        return Binned.of(problem, context, subdivisions=2)
+        grid = Grid.around(problem.target.windows, problem.target.edges)
+        return Binned.of(problem, context, grid).subdivided(2, context)
 
     def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
         return prepared.solution([self._factors(counts) for counts in prepared.count(trials)])

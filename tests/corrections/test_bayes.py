@@ -1,11 +1,13 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from skimage.restoration import richardson_lucy
 
-from jqexp.corrections.binned.bayes import Iteration
 from jqexp.corrections.binned.counting import Counts
+from jqexp.corrections.binned.grid import Grid
+from jqexp.corrections.binned.iteration import Iteration, PtCells
 
 
 def unfolded(measured, matched, fakes, misses, iterations):
@@ -29,3 +31,20 @@ def test_it_is_scikit_images_richardson_lucy_for_a_blur_and_a_flat_prior(seed, i
     np.testing.assert_allclose(
         unfolded(measured, matrix, np.zeros(30), 1 - matrix.sum(0), iterations), expected, atol=1e-6
     )
+
+
+@given(st.floats(-3, 3))
+def test_the_warm_start_finds_a_power_of_pt_even_in_cells_that_are_hardly_seen(power):
+    log_pt = np.log(np.geomspace(10, 200, 25))
+    blur = np.exp(-((log_pt[:, None] - log_pt) ** 2) / 0.1) * (log_pt > np.log(40))[:, None]
+    matched = blur * np.exp(-4 * (log_pt - 5))
+    true = np.exp(power * log_pt)
+    counts = Counts(matched @ true, csr_array(matched), np.zeros(25), np.ones(25))
+    np.testing.assert_allclose(Iteration(counts, PtCells(log_pt, log_pt)).after(1), true, rtol=1e-6)
+
+
+@pytest.mark.parametrize("windows", [[70, 300], [40, 50, 120], [20, np.inf]])
+def test_no_cell_within_the_windows_is_wide(windows):
+    edges = Grid.around(windows, [0, 1]).pt_edges
+    assert set(windows) - {np.inf} <= set(edges)
+    assert np.max(edges[1:] / edges[:-1]) < 1.2501

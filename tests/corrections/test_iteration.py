@@ -8,7 +8,7 @@ from support.plain_tables import Plain
 
 from jqexp.corrections.convergence import converge
 from jqexp.corrections.trials import Replica, Trial
-from jqexp.corrections.unbinned.features import RIDGE, Expansion, Features, Ramp, Term
+from jqexp.corrections.unbinned.features import Expansion, Features, Ramp, Term
 from jqexp.corrections.unbinned.first_order import relative_factors
 from jqexp.corrections.unbinned.iteration import Iteration
 from jqexp.corrections.unbinned.ratio_fit import Regression
@@ -36,9 +36,9 @@ def test_sums_over_blocks_are_those_of_the_whole_matrix_of_features(seed, count)
 
 def test_the_ratio_is_scikit_learns_logistic_regression():
     half = Plain(**gaussian_toy(1, 8000, dimensions=2)).half.used_by(Trial())
-    found = Regression(half.data, half.measured, half.seen, half.prior).fit().coefficients
+    found = Regression(half.data, half.measured, half.seen, half.prior, half.ridge).fit().coefficients
     rows = np.hstack([each.expansion(each.table) for each in (half.data, half.seen)]).T
-    weights = np.append(half.measured, half.prior) / (RIDGE / 4)
+    weights = np.append(half.measured, half.prior) / (half.ridge / 4)
     expected = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-8)
     expected.fit(rows.astype(float), np.arange(len(rows)) < len(half.data), weights)
     assert np.std(rows @ (found - expected.coef_[0])) < 0.03 * np.std(rows @ expected.coef_[0])
@@ -51,7 +51,9 @@ def test_few_rows_with_many_features_and_wild_weights_give_a_bounded_ratio(seed)
     tables = random.standard_t(2, (2, 150, 30)) + np.reshape([0, 1.5], (2, 1, 1))
     plain = Plain(data=tables[0], reco=tables[1], truth=tables[1], data_weights=random.lognormal(0, 3, 150))
     half = plain.half.used_by(Trial())
-    logarithms = half.seen.times(Regression(half.data, half.measured, half.seen, half.prior).fit().coefficients)
+    logarithms = half.seen.times(
+        Regression(half.data, half.measured, half.seen, half.prior, half.ridge).fit().coefficients
+    )
     assert logarithms.max() < 10
 
 

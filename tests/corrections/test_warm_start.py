@@ -38,3 +38,15 @@ def test_it_depends_on_neither_cross_sections_nor_the_order_of_rows(seed, data_p
     scales = {"data_weights": np.full(500, 10**data_power), "weights": np.full(500, 10**prior_power)}
     second = factors(toy | scales | {"reco": toy["reco"][order], "truth": toy["truth"][order]})
     np.testing.assert_allclose(second, factors(toy)[order] * 10 ** (data_power - prior_power), rtol=0.01)
+
+
+@pytest.mark.parametrize("slope", [-0.5, 0.5])
+def test_it_leaves_a_weighted_prior_alone_in_a_direction_that_the_detector_does_not_see(slope):
+    shifts = []
+    for seed in range(8):
+        toy = blurred(6000, 0.3, 0.5, seed)
+        unseen = np.random.default_rng(seed + 100).normal(size=6000)
+        prior = np.exp(slope * unseen)
+        final = prior * factors(toy | {"truth": np.column_stack([toy["truth"], unseen]), "weights": prior})
+        shifts.append(np.average(unseen, weights=final) - np.average(unseen, weights=prior))
+    assert np.abs(shifts).max() < 0.1

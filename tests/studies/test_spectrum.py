@@ -221,3 +221,17 @@ def test_a_piece_without_jets_changes_nothing(inputs, monkeypatch):
 
     monkeypatch.setattr(MemoryContext, "pieces", with_an_empty_one)
     assert spectrum.run(MemoryContext(stored)) == expected
+
+
+def test_bayes_takes_its_own_cells_at_each_level():
+    stored = smeared("aa", 3000, 1, width=0.06) | smeared("mc", 6000, 3)
+    settings = {"classes": ["aa"], "observable": "girth", "bins": [0, 0.06, 0.09, 0.4], "replicas": 20}
+    cells = {
+        "detector_bins": {"pt": [80, 140], "observable": np.linspace(0, 0.2, 21)},
+        "truth_bins": {"pt": [100, 125]},
+    }
+    result = study(correct=BAYES | cells | {"closure": False}, **settings).run(MemoryContext(stored))
+    true = study(views=["truth"], **settings).run(MemoryContext(stored)).classes["aa"]
+    found = result.classes["aa"]
+    assert 3 * 15 < result.unfolding["aa"].ndf <= 3 * 22
+    assert np.all(np.abs(np.subtract(found.values, true.values)) < 3 * np.hypot(found.stat, found.syst))

@@ -23,6 +23,10 @@ class MemoryContext(Here):
     folder: Path | None = None
     definition: JetDefinition = field(default_factory=JetDefinition)
     piece_count: int = 1
+    embedded: tuple = ()
+
+    def is_embedded(self, sample):
+        return sample in self.embedded
 
     def definition_of(self, view):
         return self.definition

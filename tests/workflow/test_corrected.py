@@ -48,7 +48,7 @@ def test_unfolded_spectra_close_within_their_errors(done, method):
     assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
     np.testing.assert_allclose(np.linalg.norm([*found.sources.values()], axis=0), found.syst)
     np.testing.assert_allclose(np.linalg.norm([*found.stat_sources.values()], axis=0), found.stat)
-    assert result.passed and len(result.tests) == 6
+    assert result.passed and len(result.tests) == 8
 
 
 @pytest.mark.parametrize("method", ["omnifold", "bayes"])
@@ -134,7 +134,7 @@ def test_systematics_are_the_shifts_of_separate_runs(done):
     }
     patches = [{"samples.mc.steps.tracking.efficiency": value} for value in (0.85, 0.9)]
     systematics = {"tracking": patches, "a": {"patches": patches[0], "group": "g"}, "b": patches[1] | {"group": "g"}}
-    results = rerun(done, study, systematics=systematics).studies
+    results = rerun(done, study, systematics=systematics, systematic_groups={"g": "rms"}).studies
     nominal = results["s"].classes["aa"]
     shifts = np.abs(
         [np.subtract(rerun(done, study, **each).studies["s"].classes["aa"].values, nominal.values) for each in patches]
@@ -212,8 +212,13 @@ def test_a_corrected_difference_has_the_sources_of_its_curves_and_cancels_what_t
     result = rerun(done, {"s": study | {"correct": BAYES | {"closure": False}}}, **views).studies["s"]
     differences = {(each.first, each.second): each.auc for each in result.differences}
     assert differences[0, 1].syst == differences[0, 1].stat == 0
-    for name, size in differences[0, 2].sources.items():
-        one, other = (result.curves[index].auc.sources[name] for index in (0, 2))
+    # A group's error is shared out among its members, so only its total is a shift.
+    for group in ("unfolding", "unresolved", "unseen: aa", "unseen: pp"):
+        size, one, other = (
+            np.linalg.norm([error for name, error in auc.sources.items() if name.startswith(group)])
+            for auc in (differences[0, 2], result.curves[0].auc, result.curves[2].auc)
+        )
+        assert size > 0
         assert abs(one - other) - 1e-12 <= size <= one + other + 1e-12
     assert differences[0, 2].sources.keys() == result.curves[0].auc.sources.keys() and differences[0, 2].syst > 0
 

@@ -122,7 +122,7 @@ def _rows(has_detector: Mask, has_truth: Mask, weights: Floats, seed: int, name:
     no_pt = np.zeros(len(weights))
     detector = np.where(has_detector, np.cumsum(has_detector) - 1, ABSENT)
     truth = np.where(has_truth, np.cumsum(has_truth) - 1, ABSENT)
-    return Rows(detector, truth, id=ids, event=ids, group=ids, weight=weights, detector_pt=no_pt, truth_pt=no_pt)
+    return Rows(detector, truth, ids, ids, ids, weights, detector_pt=no_pt, truth_pt=no_pt, prior_pt=no_pt)
 
 
 def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Array:

@@ -10,8 +10,9 @@ from pydantic import Field
 from jqexp.core.arrays import Floats
 from jqexp.core.compute import Compute
 from jqexp.core.plugins import Plugin
+from jqexp.core.windows import Window
 from jqexp.core.work import Work
-from jqexp.corrections.convergence import Convergence
+from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 from jqexp.observables.base import Observable
@@ -38,12 +39,16 @@ class Correction(Plugin):
     `closure_samples` are independent simulations, unfolded as if they were the first class's data; a mapping
     gives them for each class. A closure test fails if it is significant and misplaces more than `tolerance`
     of the jets. `export` writes the unfolded jets and their weights.
+
+    `detector_pt` is the range of the measured jets that are used, in GeV, or one for each class. By default all are,
+    but with an embedded response only those above five widths of the background's fluctuations.
     """
 
     kind: ClassVar[str] = "correction"
     unbinned: ClassVar[bool] = False
     to: str
     response: str | dict[str, str]
+    detector_pt: Window | dict[str, Window] | None = None
     closure: bool = True
     closure_samples: list[str] | dict[str, list[str]] = []
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
@@ -75,9 +80,22 @@ class Correction(Plugin):
         """Other settings of a `settled` method, by name. Their distance from the result is an error."""
         return {}
 
+    def prepares_as(self, other: "Correction") -> bool:
+        """Whether one of its `variations` can use its own preparation."""
+        return False
+
     def is_regularised(self) -> bool:
         """Whether the prior, the pT range and the unresolved directions are to be varied."""
         return True
+
+    def for_tilts(self) -> "Correction | None":
+        """The method whose bias on tilted truths is this one's `unseen` error. It must heed `Trial.folded`."""
+        return self if self.is_regularised() else None
+
+    def refolding(self, prepared: Any, nominal: Solution, seed: int) -> Refolding:
+        """What the last chi-square of `nominal.convergence` would be if nothing were wrong. By default, ndf."""
+        assert nominal.convergence
+        return Refolding(mean=nominal.convergence.ndf, variance=2 * nominal.convergence.ndf)
 
     def replica_count(self, of_study: int) -> int:
         return of_study
@@ -101,6 +119,9 @@ class Correction(Plugin):
     def response_of(self, name: str) -> str:
         return self.response if isinstance(self.response, str) else self.response[name]
 
+    def detector_pt_of(self, name: str) -> tuple[float, float] | None:
+        return self.detector_pt.get(name) if isinstance(self.detector_pt, dict) else self.detector_pt
+
     def closure_samples_of(self, name: str, classes: list[str]) -> list[str]:
         listed = self.closure_samples
         by_class = listed if isinstance(listed, dict) else {classes[0]: listed}
@@ -109,4 +130,4 @@ class Correction(Plugin):
     def method(self) -> Self:
         """Without the keys that only the driver reads, so that studies that differ in those share solutions."""
         blank = {"to": "", "response": "", "closure": True, "closure_samples": [], "tolerance": 0.0, "export": False}
-        return self.model_copy(update=blank)
+        return self.model_copy(update=blank | {"detector_pt": None})

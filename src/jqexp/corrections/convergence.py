@@ -24,6 +24,19 @@ class Convergence:
     ndf: int
 
 
+@dataclass(frozen=True)
+class Refolding:
+    """The mean and variance of the refolding chi-square when nothing is wrong.
+
+    They are not those of its ndf: an unfolding fits part of the noise, and a few jets are not Gaussian. `noise` is
+    1 / (effective measured jets) + 1 / (effective simulated jets), if it is known.
+    """
+
+    mean: float
+    variance: float
+    noise: float | None = None
+
+
 def converge(chi2_after: Callable[[int], float], ndf: int, iterations: int | None) -> Convergence:
     """`chi2_after(n)` goes on to n iterations, and compares `ndf` numbers of the data and the refolded simulation.
 

@@ -11,6 +11,7 @@ from jqexp.core.compute import Compute, Handle, Value
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Choice, Pieces, Share, subsets
 from jqexp.core.streams import key, mix
+from jqexp.corrections.counted import ALL, Counted, own_pt
 from jqexp.observables.base import Observable
 from jqexp.observables.entries import Entries
 from jqexp.reconstruction.matching import match
@@ -27,6 +28,10 @@ class Rows:
     `detector` and `truth` number a row's jet among the piece's jets of that level, or are `ABSENT`. A row with both
     is *matched*, one without a truth jet is a *fake*, and one without a detector-level jet is a *miss*. Measured jets
     are rows with a detector level only. An absent jet's pT is 0.
+
+    `prior_pt` is where a row stands in the simulated spectrum: at its truth jet's pT. A fake of an embedded event is
+    mostly a jet from below the stored range, and stands at the pT that it has from that event. Other fakes stand at
+    their own.
     """
 
     detector: Ints
@@ -37,13 +42,16 @@ class Rows:
     weight: Floats
     detector_pt: Floats
     truth_pt: Floats
+    prior_pt: Floats
 
     @classmethod
-    def of(cls, detector: Jets, truth: Jets | None = None) -> "Rows":
+    def of(cls, detector: Jets, truth: Jets | None = None, counted: Counted = ALL) -> "Rows":
         if truth is None:
             truth = detector.take(np.zeros(0, np.int64))
         radius = float(truth.radius[0]) if len(truth) else 0.0
-        at_detector, at_truth = match(detector, truth, MATCH_DISTANCE * radius)
+        numbers = np.flatnonzero(counted(detector))
+        among_counted, at_truth = match(detector.take(numbers), truth, MATCH_DISTANCE * radius)
+        at_detector = np.where(among_counted == ABSENT, ABSENT, at_rows(numbers, among_counted))
         has_truth = at_truth != ABSENT
 
         def of_either(of_detector: Array, of_truth: Array) -> Array:
@@ -59,6 +67,7 @@ class Rows:
             weight=of_either(detector.weight, truth.weight),
             detector_pt=at_rows(detector.anchor_pt, at_detector),
             truth_pt=at_rows(truth.anchor_pt, at_truth),
+            prior_pt=of_either(own_pt(detector) if counted.is_embedded else detector.anchor_pt, truth.anchor_pt),
         )
 
     def __len__(self) -> int:
@@ -130,12 +139,13 @@ class Source:
     detector: Pieces
     truth: Pieces
     rows: list[Handle[Rows]]
+    counted: Counted = ALL
 
     @classmethod
-    def of(cls, context: Compute, detector: Pieces, truth: Pieces = ()) -> "Source":
+    def of(cls, context: Compute, detector: Pieces, truth: Pieces = (), counted: Counted = ALL) -> "Source":
         """Measured jets have no `truth`. A simulation's pieces hold the same events at both levels."""
-        calls = list(zip(detector, truth, strict=True)) if truth else [(piece,) for piece in detector]
-        return cls(detector, truth, context.store(Rows.of, calls, "matching"))
+        calls = [(piece, truth[number] if truth else None, counted) for number, piece in enumerate(detector)]
+        return cls(detector, truth, context.store(Rows.of, calls, "matching"), counted)
 
     def __iter__(self) -> Iterator[Rows]:
         return (part.load() for part in self.rows)
@@ -150,7 +160,7 @@ class Source:
     def thinned(self, most: int, context: Compute) -> "Source":
         """About `most` rows at most, in pieces of their own, and with the weights that those pieces have."""
         share = Share.at_most(most, self.count())
-        return Source.of(context, subsets(self.detector, share), subsets(self.truth, share))
+        return Source.of(context, subsets(self.detector, share), subsets(self.truth, share), self.counted)
 
 
 def _of_events(rows: Rows, choice: Choice) -> Rows:

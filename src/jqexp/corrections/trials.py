@@ -58,13 +58,12 @@ class Replica(Trial):
 
 @dataclass(frozen=True)
 class TiltedPrior(Trial):
-    """The simulation reweighted by pT^power: at truth level, and for a fake at detector level."""
+    """The simulation reweighted by pT^power. That also changes how many jets move in from below the stored range."""
 
     power: float
 
     def prior(self, simulation: Rows) -> Floats:
-        pt = np.where(simulation.has_truth, simulation.truth_pt, simulation.detector_pt)
-        return simulation.weight * (pt / _PIVOT) ** self.power
+        return simulation.weight * (simulation.prior_pt / _PIVOT) ** self.power
 
 
 @dataclass(frozen=True)

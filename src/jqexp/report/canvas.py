@@ -144,6 +144,8 @@ class Canvas:
             for name in dict.fromkeys([*self.study.classes, *samples])
             for note in self.results.sample_of(name)[0].notes
         ]
+        if self.study.is_inconclusive():
+            notes.append("A closure test is inconclusive")
         wrapped = [part for line in [*lines, *notes] for part in textwrap.wrap(line, 75, break_long_words=False)]
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
         body = "\n".join(filter(None, [self._collisions(), self._selection(), *wrapped]))

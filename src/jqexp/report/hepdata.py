@@ -107,6 +107,7 @@ def write_hepdata(results: Results, folder: Path) -> None:
     )
     for name, study in results.studies.items():
         warning = "FAILED a null or closure test. " * (study.passed is False)
+        warning += "A closure test is inconclusive. " * study.is_inconclusive()
         for each in series(study):
             for suffix, caption, data in _tables(each, _qualifiers(results, study, each)):
                 number = len(entries) + 1

@@ -48,7 +48,8 @@ def write_page(results: Results, images: Mapping[str, Sequence[Path]], target: P
     page = environment.from_string(files(__package__).joinpath("report.html.j2").read_text("utf-8")).render(
         results=results,
         verdicts=verdict_table(verdicts),
-        failures=sum(not test.passed for test in verdicts),
+        failures=sum(test.passed is False for test in verdicts),
+        inconclusive=sum(test.passed is None for test in verdicts),
         studies=studies,
         cutflow=cutflow_table(results),
         notes=sample_notes(results),

@@ -110,14 +110,15 @@ def all_tables(result: StudyResult) -> list[Table]:
 
 
 def verdict_table(tests: Sequence[Verdict]) -> Table:
+    words = {False: "FAILED", None: "inconclusive", True: "passed"}
     rows = [
         [
             test.name,
-            "passed" if test.passed else "FAILED",
+            words[test.passed],
             f"{test.chi2:.1f} / {test.ndf}" if test.chi2 is not None else "",
             f"{test.p_value:.2g}",
             test.summary,
         ]
-        for test in sorted(tests, key=lambda test: test.passed)
+        for test in sorted(tests, key=lambda test: list(words).index(test.passed))
     ]
     return Table(["test", "verdict", "chi2 / ndf", "p", "finding"], rows)

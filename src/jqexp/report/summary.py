@@ -49,4 +49,6 @@ def print_summary(results: Results, folder: Path, console: Console) -> None:
             console.print(Text(remark, style="yellow"))
     if failed := [name for name, result in results.studies.items() if result.passed is False]:
         console.print(Text(f"\nFAILED a null or closure test: {', '.join(failed)}", style="bold red"))
+    if undecided := [name for name, result in results.studies.items() if result.is_inconclusive()]:
+        console.print(Text(f"\nA closure test is inconclusive: {', '.join(undecided)}", style="yellow"))
     console.print(Text(f"\nResults and figures are in {folder}"), soft_wrap=True)

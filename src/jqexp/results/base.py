@@ -60,10 +60,13 @@ class Points(Record):
 
 
 class Verdict(Record):
-    """A null or closure test. It fails with probability `rate` or less when nothing is wrong."""
+    """A null or closure test. It fails with probability `rate` or less when nothing is wrong.
+
+    `passed` is null if it is inconclusive: it could neither find a fault nor rule one out.
+    """
 
     name: str
-    passed: bool
+    passed: bool | None
     p_value: float
     rate: float
     summary: str
@@ -83,8 +86,8 @@ class JetCount(Record):
 class StudyResult(Record):
     """A study's answer. `remarks` are what a reader must know before quoting it.
 
-    `passed` is null for a study without `tests`. `jet_definitions` has the radius, `max_eta` and `min_pt` of each
-    view that the result is stated for.
+    `passed` is false if a test failed, and null if no test was conclusive. `jet_definitions` has the radius, `max_eta`
+    and `min_pt` of each view that the result is stated for.
     """
 
     type: str
@@ -106,7 +109,12 @@ class StudyResult(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool | None:
-        return all(test.passed for test in self.tests) if self.tests else None
+        conclusive = [test.passed for test in self.tests if test.passed is not None]
+        return all(conclusive) if conclusive else None
+
+    def is_inconclusive(self) -> bool:
+        """Whether a test was, and none failed."""
+        return self.passed is not False and any(test.passed is None for test in self.tests)
 
 
 class Reuse(Record):

@@ -8,7 +8,7 @@ class UnfoldingReport(Record):
 
     `chi2` is that of the refolded simulation against the data after each of `chi2_iterations`, for `ndf`
     compared numbers. `weight_counts` is a histogram of log10 of the weight factors in the pT window.
-    `export` is the file of unfolded jets.
+    `export` is the file of unfolded jets. Measured jets were used from `detector_min_pt` (GeV), if not all were.
     """
 
     response: str
@@ -22,3 +22,4 @@ class UnfoldingReport(Record):
     weight_edges: Vector
     weight_counts: Vector
     export: str | None = None
+    detector_min_pt: float | None = None

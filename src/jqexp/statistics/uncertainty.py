@@ -19,6 +19,8 @@ SEEDS = "seeds"
 """The shifts of an ensemble's members from their mean."""
 UNRESOLVED = "unresolved"
 """Shifts that are random draws: the method's bias on each of some truths that look like the data."""
+UNSEEN = "unseen"
+"""The part of a tilt along the observable that is not recovered. Each class has its own, named `unseen: CLASS`."""
 NON_CLOSURE = "non-closure"
 # These all probe how far an unfolding is regularised. They overlap, so they form one group.
 _REGULARISATION = ("iterations", "prior", "pt_range", "binning")
@@ -94,6 +96,9 @@ class Measured:
         """The covariance of each systematic source."""
         sources: dict[str, Floats] = {}
         for name, shifts in self.shifts.items():
+            if name.startswith(UNSEEN) and not shifts.any():
+                # Another class's.
+                continue
             if name == UNRESOLVED:
                 sources[name] = shifts.T @ shifts / len(shifts)
             elif name == SEEDS:
@@ -103,7 +108,7 @@ class Measured:
                 sources[name] = largest(shifts)
         group = {name: sources.pop(name) for name in _REGULARISATION if name in sources}
         if group:
-            sources |= grouped("unfolding", group, "rms")
+            sources |= grouped("unfolding", group, "max")
         if self.biases:
             sources[NON_CLOSURE] = self._non_closure()
         return sources
@@ -144,11 +149,14 @@ def largest(shifts: Sequence[Floats] | Floats) -> Floats:
 
 
 def grouped(group: str, members: Sources, rule: Rule) -> dict[str, Floats]:
-    """The members of a group, scaled so that their quadrature sum follows the rule."""
+    """The members of a group, scaled so that their quadrature sum follows the rule.
+
+    A member that leaves a number as it is does not count in its root mean square.
+    """
     variances = np.array([np.diag(member) for member in members.values()])
     shares = {
         "quadrature": np.ones(variances.shape[1]),
-        "rms": np.full(variances.shape[1], 1 / len(members)),
+        "rms": ratio(np.ones(variances.shape[1]), np.count_nonzero(variances, axis=0)),
         "max": ratio(variances.max(axis=0), variances.sum(axis=0)),
     }[rule]
     return {f"{group}: {name}": member * np.sqrt(np.outer(shares, shares)) for name, member in members.items()}

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Protocol, Self
 
@@ -14,6 +13,7 @@ from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Pieces
 from jqexp.core.plugins import OneOrMore, Plugin, error_at, fields_of
+from jqexp.core.windows import Window
 from jqexp.core.work import Work
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View
@@ -26,12 +26,6 @@ from jqexp.studies.exposure import Exposure
 _REPLICAS_IN_VARIATION = 20
 
 
-def _ordered(edges: tuple[float, ...]) -> tuple[float, ...]:
-    if any(low >= high for low, high in pairwise(edges)):
-        raise ValueError("give the window as [low, high], with low below high")
-    return edges
-
-
 def _distinct(names: list[str]) -> list[str]:
     for name in names:
         if names.count(name) > 1:
@@ -39,8 +33,6 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
-Window = Annotated[tuple[float, float], AfterValidator(_ordered)]
-WindowEdges = Annotated[tuple[float, ...], Field(min_length=2, max_length=21), AfterValidator(_ordered)]
 Names = Annotated[OneOrMore[str], AfterValidator(_distinct)]
 ViewNames = Annotated[OneOrMore[ViewName], AfterValidator(_distinct)]
 JetCounter = Callable[[str, str], float]
@@ -79,6 +71,9 @@ class Context(Compute, Protocol):
         """The summed weight of the selected events, then its replicas."""
 
     def exposure(self, sample: str) -> Exposure: ...
+
+    def is_embedded(self, sample: str) -> bool:
+        """Whether it is embedded into real events, which hold jets of their own."""
 
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
         """Have `write` make a file of this study in the output folder, and return its path there."""

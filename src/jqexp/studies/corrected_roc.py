@@ -98,7 +98,7 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
             "detector_level": Separation(auc=curve.auc, bits=curve.bits, tpr=curve.tpr),
             "unfolding": reports(unfolding, self.correct, (low, high), context, view, tag),
         }
-        return Corrected(curve.model_copy(update=update), performance, unfolding.refoldings(prefix) + verdicts)
+        return Corrected(curve.model_copy(update=update), performance, unfolding.verdicts(prefix) + verdicts)
 
 
 def _truth_jets(unfolded: Unfolded, pt: tuple[float, float], context: Context) -> Jets:

@@ -16,7 +16,7 @@ def response_reports(
     (variances,) = binned.count([Trial()], power=2)
     reports = []
     for low in windows[:-1]:
-        cells = binned.grid.of_window(low)[-bins:]
+        cells = binned.truth_grid.of_window(low)[-bins:]
         matrix = counts.matched[cells][:, cells].toarray()
         detector = counts.detector[cells]
         truth = counts.truth[cells]

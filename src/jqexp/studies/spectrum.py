@@ -1,18 +1,20 @@
 """Distributions of an observable, as measured or corrected, and the ratio of two classes."""
 
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import product
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import model_validator
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import chosen_from, error_at
+from jqexp.core.windows import BinEdges, WindowEdges
 from jqexp.core.work import Work
 from jqexp.corrections.binned.counting import Binned
 from jqexp.corrections.errors.propagation import ClassSums
+from jqexp.corrections.errors.tilts import MOSTLY_UNSEEN
 from jqexp.corrections.errors.unfolding import Unfolding
 from jqexp.corrections.problem import Target
 from jqexp.observables.base import UNTAGGED, Correlator, NotBasis, Observable
@@ -20,7 +22,8 @@ from jqexp.results import spectrum as records
 from jqexp.results.base import Verdict
 from jqexp.statistics.bootstrap import Bootstrap, effective_from_sums
 from jqexp.statistics.sums import SQUARED, UNWEIGHTED, Sums, measured_sums
-from jqexp.studies.base import Context, JetCounter, WindowEdges
+from jqexp.statistics.uncertainty import UNSEEN
+from jqexp.studies.base import Context, JetCounter
 from jqexp.studies.class_views import view_of
 from jqexp.studies.densities import BINS, EXPOSURE, JETS, Densities, SpectrumEntries
 from jqexp.studies.responses import response_reports
@@ -42,15 +45,8 @@ class Spectrum(CorrectableStudy):
     type: Literal["spectrum"] = "spectrum"
     pt: WindowEdges | None = None  # type: ignore[assignment]
     observable: Annotated[Observable | Correlator, chosen_from("observable", "correlator"), NotBasis]
-    bins: Annotated[list[float], Field(min_length=2, max_length=101)]
+    bins: BinEdges
     normalise: records.Normalisation = "bins"
-
-    @field_validator("bins")
-    @classmethod
-    def _increasing(cls, edges: list[float]) -> list[float]:
-        if any(low >= high for low, high in pairwise(edges)):
-            raise ValueError("bin edges must increase")
-        return edges
 
     @model_validator(mode="after")
     def _can_be_corrected(self) -> Self:
@@ -157,7 +153,7 @@ class Spectrum(CorrectableStudy):
         unfolding = self.unfold(context, view, Target(observables[0], unfolded_edges, edges, observables))
         sums = self._with_exposure(context, unfolding.sums(self._entries(context, view), context))
         responses = self._responses(context, view, unfolding)
-        tests = unfolding.refoldings(view)
+        tests = unfolding.verdicts(view)
         for number, each in enumerate(densities):
             judged, verdicts = _sized(sums, number).judged(each.shares, self.correct.tolerance, view + self._in(number))
             tests += verdicts
@@ -239,6 +235,8 @@ class Spectrum(CorrectableStudy):
             for sample, spectrum in window.classes.items():
                 if 0 in spectrum.values:
                     remarks.append(f"'{sample}' has empty bins in {where}, whose error of zero is no limit.")
+                if self.correct and not self.observable.has_many_entries:
+                    remarks += _prior_remarks(spectrum, sample, where)
             for response in window.responses.values() if self.correct and self.correct.type == "bin_by_bin" else []:
                 purity = np.median(response.purity)
                 if purity < _LOW_PURITY:
@@ -247,6 +245,19 @@ class Spectrum(CorrectableStudy):
                         f"simulation '{response.sample}'. Quote the systematic error, or use bayes or omnifold."
                     )
         return list(dict.fromkeys(remarks))
+
+
+def _prior_remarks(spectrum: records.Spectrum, sample: str, where: str) -> list[str]:
+    """Say so if the error from a tilt that is not recovered moves a large share of the jets."""
+    widths = np.diff(spectrum.edges)
+    error = spectrum.sources.get(f"{UNSEEN}: {sample}", np.zeros(len(widths)))
+    moved = float(ratio(error @ widths / 2, np.abs(spectrum.values) @ widths))
+    if moved < MOSTLY_UNSEEN:
+        return []
+    return [
+        f"The spectrum of '{sample}' in {where} is largely the simulation's: the detector sees too little of this "
+        f"observable. A change in it that moves {moved:.0%} of the jets would not be recovered."
+    ]
 
 
 def _sized(sums: ClassSums, window: int) -> ClassSums:

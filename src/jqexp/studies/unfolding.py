@@ -12,6 +12,7 @@ from jqexp.core.pieces import Choice, subsets
 from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
+from jqexp.corrections.counted import Counted, lowest_clean_pt
 from jqexp.corrections.errors.closure import ClosureTest
 from jqexp.corrections.errors.driver import Wanted
 from jqexp.corrections.errors.independence import require_one_prior, share_events
@@ -32,8 +33,10 @@ class CorrectableStudy(Study):
         correct = self.correct
         if correct and isinstance(correct.response, dict) and set(correct.response) != set(self.classes):
             raise error_at(("correct", "response"), f"give one response for each of: {', '.join(self.classes)}")
-        if correct and isinstance(correct.closure_samples, dict) and set(correct.closure_samples) - set(self.classes):
-            raise error_at(("correct", "closure_samples"), f"the classes are: {', '.join(self.classes)}")
+        for key in ("closure_samples", "detector_pt"):
+            by_class = getattr(correct, key, None)
+            if isinstance(by_class, dict) and set(by_class) - set(self.classes):
+                raise error_at(("correct", key), f"the classes are: {', '.join(self.classes)}")
         return self
 
     @abstractmethod
@@ -69,6 +72,7 @@ class CorrectableStudy(Study):
             return
         for view in self.views:
             for name in self.classes:
+                self._require_jets(context, name, view)
                 self._require_independence(context, name, view)
             responses = {self.correct.response_of(name): self._response(context, name, view) for name in self.classes}
             if self.correct.unbinned and len(responses) > 1:
@@ -76,7 +80,7 @@ class CorrectableStudy(Study):
 
     def unfold(self, context: Context, view: str, target: Target) -> Unfolding:
         def other_simulation(test: ClosureTest) -> Source:
-            return self._simulation(context, test.sample, view_of(view, test.of_class))
+            return self._simulation(context, test.sample, test.of_class, view)
 
         problems = {
             name: Problem(name, self._data(context, name, view), self._response(context, name, view), target)
@@ -96,27 +100,58 @@ class CorrectableStudy(Study):
         if self._is_variation:
             return Recipe(self.correct, self.classes, Wanted(), self.unfolded_events())
         replicas = self.correct.replica_count(self.replicas)
-        wanted = Wanted(replicas, statistical_shares=True, variations=True, unresolved=True)
+        wanted = Wanted(
+            replicas,
+            statistical_shares=True,
+            variations=True,
+            unresolved=True,
+            unseen=True,
+            refolding=self.correct.closure,
+        )
         return Recipe(self.correct, self.classes, wanted, self.unfolded_events())
+
+    def _detector_pt(self, context: Context, name: str, view: str) -> tuple[float, float] | None:
+        """The range of a class's detector level. Only the jets of a response that is embedded need a default one."""
+        assert self.correct
+        given = self.correct.detector_pt_of(name)
+        response = self.correct.response_of(name)
+        if given or not context.is_embedded(response):
+            return given
+        (pieces,) = context.pieces(response, view_of(view, name))
+        stored_from = context.definition_of(view_of(view, name)).min_pt
+        lowest = lowest_clean_pt(pieces, stored_from, context)
+        return (lowest, np.inf) if lowest > stored_from else None
 
     def _data(self, context: Context, name: str, view: str) -> Source:
         (pieces,) = context.pieces(name, view_of(view, name))
         choice = self.unfolded_events()
-        return Source.of(context, subsets(pieces, choice) if choice else pieces)
+        counted = Counted(self._detector_pt(context, name, view), context.is_embedded(name))
+        return Source.of(context, subsets(pieces, choice) if choice else pieces, counted=counted)
 
-    def _simulation(self, context: Context, sample: str, view: str) -> Source:
+    def _simulation(self, context: Context, sample: str, name: str, view: str) -> Source:
+        """As the class `name` is seen."""
         assert self.correct
-        return Source.of(context, *context.pieces(sample, view, self.correct.to))
+        detector, truth = context.pieces(sample, view_of(view, name), self.correct.to)
+        counted = Counted(self._detector_pt(context, name, view), context.is_embedded(sample))
+        return Source.of(context, detector, truth, counted)
 
     def _response(self, context: Context, name: str, view: str) -> Source:
         assert self.correct
-        return self._simulation(context, self.correct.response_of(name), view_of(view, name))
+        return self._simulation(context, self.correct.response_of(name), name, view)
+
+    def _require_jets(self, context: Context, name: str, view: str) -> None:
+        data = self._data(context, name, view)
+        if data.counted.pt and data.count() == 0:
+            raise InputError(
+                f"no jet of '{name}' lies in the detector-level range, which starts at {data.counted.pt[0]:g} GeV; "
+                "set 'correct.detector_pt'"
+            )
 
     def _require_independence(self, context: Context, name: str, view: str) -> None:
         assert self.correct
         others = {name: self._data(context, name, view)}
         for sample in self.correct.closure_samples_of(name, self.classes):
-            others[sample] = self._simulation(context, sample, view_of(view, name))
+            others[sample] = self._simulation(context, sample, name, view)
         response = self._response(context, name, view)
         calls = [(response.rows, other.rows) for other in others.values()]
         for sample, is_shared in zip(others, context.map(share_events, calls, "comparing events"), strict=True):

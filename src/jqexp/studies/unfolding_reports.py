@@ -32,6 +32,7 @@ def reports(
     found = {}
     for (name, unfolded), of_weights in zip(unfolding.classes.items(), weights, strict=True):
         convergence = unfolded.convergence
+        detector_pt = unfolded.simulation.counted.pt
         export = None
         if correct.export:
             export = context.keep("unfolded", [view, name, *tag], ".root", partial(_export, unfolded, pt))
@@ -43,6 +44,7 @@ def reports(
             chi2=list(convergence.chi2.values()) if convergence else [],
             ndf=convergence.ndf if convergence else 0,
             export=export,
+            detector_min_pt=detector_pt[0] if detector_pt else None,
             **of_weights,
         )
     return found

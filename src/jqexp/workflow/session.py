@@ -123,6 +123,10 @@ class Session:
             )
         return exposure if half is None else exposure.halved()
 
+    def is_embedded(self, sample: str) -> bool:
+        name, _ = self.plan.config.split_half(sample)
+        return bool(self.plan.samples[name].pools)
+
     # Computing.
 
     def share(self, value: Value) -> Handle[Value]:

@@ -31,5 +31,9 @@ class BinByBin(Correction):
     def variations(self) -> dict[str, list[Correction]]:
         return {"model": [Bayes(to=self.to, response=self.response)]}
 
+    def for_tilts(self) -> Correction:
+        """Its own bias is its distance from Bayes, and what Bayes cannot recover."""
+        return Bayes(to=self.to, response=self.response)
+
     def is_regularised(self) -> bool:
         return False

@@ -61,66 +61,73 @@ class Part:
     detector: Handle[Floats]
     truth: Handle[Floats] | None = None
 
-    def located(self, grid: Grid) -> Located:
+    def located(self, detector_grid: Grid, truth_grid: Grid) -> Located:
         rows = self.rows.load()
-        detector = grid.cells(rows.detector_pt, at_rows(self.detector.load(), rows.detector))
+        detector = detector_grid.cells(rows.detector_pt, at_rows(self.detector.load(), rows.detector))
         if self.truth is None:
             return Located(rows, detector, np.zeros_like(detector))
-        return Located(rows, detector, grid.cells(rows.truth_pt, at_rows(self.truth.load(), rows.truth)))
+        return Located(rows, detector, truth_grid.cells(rows.truth_pt, at_rows(self.truth.load(), rows.truth)))
 
 
 @dataclass(frozen=True)
 class Binned:
     """What the binned methods prepare."""
 
-    grid: Grid
+    detector_grid: Grid
+    truth_grid: Grid
     data: list[Part]
     simulation: list[Part]
 
     @classmethod
-    def of(cls, problem: Problem, context: Compute, subdivisions: int = 1) -> "Binned":
-        """With each bin of the variable cut into `subdivisions` cells."""
+    def of(cls, problem: Problem, context: Compute, grid: Grid | None = None) -> "Binned":
+        """On this grid at both levels. By default its cells are the target's bins and windows."""
         target = problem.target
+        grid = grid or Grid.of_windows(target.windows, target.edges)
         measured = per_jet(context, target.variable, problem.data.detector, "values of the data")
         detector = per_jet(context, target.variable, problem.simulation.detector, "values at detector level")
         truth = per_jet(context, target.variable, problem.simulation.truth, "values at truth level")
-        binned = cls(
-            Grid.around(target.windows, target.edges),
+        return cls(
+            grid,
+            grid,
             data=list(map(Part, problem.data.rows, measured)),
             simulation=list(map(Part, problem.simulation.rows, detector, truth)),
         )
-        if subdivisions == 1:
-            return binned
-        share = Share.at_most(_JETS_FOR_QUANTILES, problem.simulation.count())
-        (grid,) = context.map(_refined, [(binned, share, subdivisions)], "subdividing bins")
-        return replace(binned, grid=grid)
+
+    def subdivided(self, parts: int, context: Compute) -> "Binned":
+        """With each bin of the variable cut into this many cells."""
+        if parts == 1:
+            return self
+        (grid,) = context.map(_refined, [(self, parts)], "subdividing bins")
+        return replace(self, detector_grid=grid, truth_grid=grid)
 
     def count(self, trials: Sequence[Trial], power: int = 1) -> list[Counts]:
         """Each trial's summed weights, or with `power` 2 their variances. The rows are read once for all trials."""
-        size = len(self.grid)
+        seen_cells = len(self.detector_grid)
+        true_cells = len(self.truth_grid)
         occupied = self._occupied()
-        measured, fakes, misses = np.zeros((3, len(trials), size))
+        measured, fakes = np.zeros((2, len(trials), seen_cells))
+        misses = np.zeros((len(trials), true_cells))
         matched = np.zeros((len(trials), len(occupied)))
         for piece in self._pieces(self.data):
             for number, trial in enumerate(trials):
-                measured[number] += np.bincount(piece.detector, trial.measured(piece.rows) ** power, size)
+                measured[number] += np.bincount(piece.detector, trial.measured(piece.rows) ** power, seen_cells)
         for piece in self._pieces(self.simulation):
             rows = piece.rows
             has_truth = rows.has_truth
-            pairs, pair_of_row = np.unique(piece.detector * size + piece.truth, return_inverse=True)
+            pairs, pair_of_row = np.unique(piece.detector * true_cells + piece.truth, return_inverse=True)
             # A pair of cells that only unmatched rows name adds nothing, wherever it lands.
             places = np.minimum(np.searchsorted(occupied, pairs), len(occupied) - 1)
             for number, trial in enumerate(trials):
                 prior = trial.prior(rows) ** power
                 is_seen = trial.is_seen(rows)
                 np.add.at(matched[number], places, np.bincount(pair_of_row, prior * (is_seen & has_truth)))
-                fakes[number] += np.bincount(piece.detector, prior * (is_seen & ~has_truth), size)
-                misses[number] += np.bincount(piece.truth, prior * (~is_seen & has_truth), size)
+                fakes[number] += np.bincount(piece.detector, prior * (is_seen & ~has_truth), seen_cells)
+                misses[number] += np.bincount(piece.truth, prior * (~is_seen & has_truth), true_cells)
                 folded = trial.folded(rows)
                 if folded is not None:
-                    measured[number] += np.bincount(piece.detector, folded**power, size)
-        cells = np.divmod(occupied, size)
-        matrices = [scipy.sparse.csr_array((weights, cells), shape=(size, size)) for weights in matched]
+                    measured[number] += np.bincount(piece.detector, folded**power, seen_cells)
+        cells = np.divmod(occupied, true_cells)
+        matrices = [scipy.sparse.csr_array((weights, cells), shape=(seen_cells, true_cells)) for weights in matched]
         return list(map(Counts, measured, matrices, fakes, misses))
 
     def solution(self, factors: Sequence[Floats], convergence: Convergence | None = None) -> Solution:
@@ -128,24 +135,25 @@ class Binned:
         return _CellFactors(convergence, self, np.array(factors))
 
     def _pieces(self, parts: list[Part]) -> Iterator[Located]:
-        return (part.located(self.grid) for part in parts)
+        return (part.located(self.detector_grid, self.truth_grid) for part in parts)
 
     def _occupied(self) -> Ints:
-        """The sorted numbers (detector cell) * (number of cells) + (truth cell) that a matched row has, and 0."""
+        """The sorted numbers (detector cell) * (number of truth cells) + (truth cell) that a matched row has, and 0."""
         occupied = np.zeros(1, np.int64)
         for piece in self._pieces(self.simulation):
-            pairs = piece.detector * len(self.grid) + piece.truth
+            pairs = piece.detector * len(self.truth_grid) + piece.truth
             occupied = np.union1d(occupied, pairs[piece.rows.is_matched])
         return occupied
 
 
-def _refined(binned: Binned, share: Share, subdivisions: int) -> Grid:
+def _refined(binned: Binned, subdivisions: int) -> Grid:
+    share = Share.at_most(_JETS_FOR_QUANTILES, sum(len(part.rows.load()) for part in binned.simulation))
     values = []
     for part in binned.simulation:
         assert part.truth
         rows = part.rows.load()
         values.append(part.truth.load()[rows.truth[rows.has_truth & share(rows.group)]])
-    return binned.grid.refined(np.concatenate(values), subdivisions)
+    return binned.truth_grid.refined(np.concatenate(values), subdivisions)
 
 
 @dataclass(frozen=True)
@@ -154,4 +162,5 @@ class _CellFactors(Solution):
     table: Floats
 
     def factors(self, piece: int) -> Floats:
-        return self.table[:, self.binned.simulation[piece].located(self.binned.grid).truth]
+        binned = self.binned
+        return self.table[:, binned.simulation[piece].located(binned.detector_grid, binned.truth_grid).truth]

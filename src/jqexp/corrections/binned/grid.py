@@ -12,6 +12,12 @@ from jqexp.observables.entries import Axis, axis, with_last_edge
 # Jets move into a window from outside it. Three steps of 15% in pT on either side follow a background's smearing.
 _PT_STEP = 1.15
 _PT_STEPS = 3
+# Within a cell the pT spectrum stays the simulation's. Over this ratio, one power of pT moves the mean by 0.4%.
+_WIDEST_CELL = 1.25
+# A window without an end has cells up to this multiple of its start, where a spectrum has fallen by 10^5.
+_OPEN_END = 20
+# In GeV, above any jet. An axis needs finite edges.
+_NO_END = 1e9
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,19 @@ class Grid:
 
     @classmethod
     def around(cls, windows: list[float], edges: list[float]) -> "Grid":
-        """The pT windows, with a few more steps on either side that only feed them."""
+        """The pT windows in narrow cells, with a few more steps on either side that only feed them."""
+        finite = np.where(np.isfinite(windows), windows, _OPEN_END * windows[-2])
+        inside = [finite]
+        for low, high in pairwise(finite):
+            cells = int(np.ceil(np.round(np.log(high / low) / np.log(_WIDEST_CELL), 6)))
+            inside.append(np.geomspace(low, high, cells + 1)[1:-1])
         steps = _PT_STEP ** np.arange(1, _PT_STEPS + 1)
-        pt_edges = np.concatenate([windows[0] / steps[::-1], windows, windows[-1] * steps])
-        return cls(pt_edges[np.isfinite(pt_edges)], np.array(edges))
+        return cls(np.sort(np.concatenate([finite[0] / steps, *inside, finite[-1] * steps])), np.array(edges))
+
+    @classmethod
+    def of_windows(cls, windows: list[float], edges: list[float]) -> "Grid":
+        """With one cell for each pT window."""
+        return cls(np.minimum(windows, _NO_END), np.array(edges))
 
     @cached_property
     def _axes(self) -> tuple[Axis, Axis]:
@@ -48,6 +63,11 @@ class Grid:
         pt_cell = pt_axis.index(pt).astype(np.int64) + 1
         variable_cell = variable_axis.index(with_last_edge(values, self.edges)) + 1
         return pt_cell * self.width + variable_cell
+
+    def log_pt(self) -> Floats:
+        """Of the middle of each cell. The two outer cells count as one more step."""
+        edges = np.log(np.maximum([self.pt_edges[0] / _PT_STEP, *self.pt_edges, self.pt_edges[-1] * _PT_STEP], 1))
+        return np.repeat((edges[:-1] + edges[1:]) / 2, self.width)
 
     def of_window(self, low: float) -> Ints:
         """The cells within the edges, in the pT window that starts at `low`."""

@@ -10,7 +10,7 @@ import scipy
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
 from jqexp.corrections.base import Correction
-from jqexp.corrections.convergence import Convergence
+from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
 from jqexp.corrections.problem import Rows, Source
 from jqexp.observables.entries import Entries
@@ -25,6 +25,8 @@ MOST_REPLICAS = 100
 _MOST_GROUPS = 6
 # A shape closure has half the events, and uneven weights. Unless it is significant, it shows only their noise.
 _SHAPE_SIGNIFICANCE = 0.05
+# Half the mean absolute value of a unit Gaussian: a jet that leaves one bin enters another.
+_MISPLACED_PER_WIDTH = np.sqrt(2 / np.pi) / 2
 # Fakes are reweighted in steps of 15% in pT, from 1 GeV to 20 TeV.
 _PT_EDGES = 1.15 ** np.arange(72)
 
@@ -115,7 +117,8 @@ class ClosureSums:
 def closure_verdict(name: str, deviations: Floats, method_error: Floats, tolerance: float) -> Verdict:
     """Hotelling's test of a few shares' `deviations`, with their replicas' covariance and the method's own error.
 
-    With n replicas and k independent shares, chi2 (n - k) / (k (n - 1)) follows an F distribution.
+    With n replicas and k independent shares, chi2 (n - k) / (k (n - 1)) follows an F distribution. A test that
+    does not fail is inconclusive if it misplaces more than `tolerance` of the jets, or its noise is expected to.
     """
     statistical = covariance(deviations[1:])
     replicas = len(deviations) - 1
@@ -127,29 +130,42 @@ def closure_verdict(name: str, deviations: Floats, method_error: Floats, toleran
     chi2 = float(deviations[0] @ inverse @ deviations[0])
     p_value = float(scipy.special.fdtrc(ndf, replicas - ndf, max(chi2, 0) * (replicas - ndf) / (ndf * (replicas - 1))))
     misplaced = float(np.abs(deviations[0]).sum() / 2)
+    by_noise = _MISPLACED_PER_WIDTH * float(np.sqrt(np.diag(statistical)).sum())
+    summary = f"{misplaced:.1%} of the jets in the wrong bin"
+    passed: bool | None = misplaced <= tolerance
+    if (p_value >= RATE or misplaced <= tolerance) and max(misplaced, by_noise) > tolerance:
+        passed = None
+        summary += f"; noise alone puts {by_noise:.1%} there"
     return Verdict(
         name=name,
-        passed=p_value >= RATE or misplaced <= tolerance,
+        passed=passed,
         p_value=p_value,
         rate=RATE,
         chi2=chi2,
         ndf=ndf,
-        summary=f"{misplaced:.1%} of the jets in the wrong bin",
+        summary=summary,
     )
 
 
-def refolding_verdict(name: str, convergence: Convergence) -> Verdict:
-    """The result, folded, against the data."""
+def refolding_verdict(name: str, convergence: Convergence, refolding: Refolding, tolerance: float) -> Verdict:
+    """The result, folded, against the data. The chi-square is scaled to the mean and variance that noise gives it.
+
+    An excess e means densities that differ by sqrt(e noise), as a root mean square. Enough jets show any difference,
+    so a significant one that misplaces under `tolerance` of the measured jets is inconclusive.
+    """
     chi2 = convergence.chi2[convergence.iterations]
-    p_value = float(scipy.special.chdtrc(convergence.ndf, chi2))
+    p_value = 1.0
+    if refolding.variance > 0:
+        scale = 2 * refolding.mean / refolding.variance
+        p_value = float(scipy.special.chdtrc(scale * refolding.mean, scale * chi2))
+    passed: bool | None = p_value >= RATE
+    summary = f"after {convergence.iterations} iterations; noise alone gives a chi2 of {refolding.mean:.0f}"
+    if not passed and refolding.noise is not None:
+        misplaced = _MISPLACED_PER_WIDTH * np.sqrt((chi2 - refolding.mean) * refolding.noise)
+        summary += f"; {misplaced:.1%} of the measured jets misplaced"
+        passed = None if misplaced <= tolerance else False
     return Verdict(
-        name=name,
-        passed=p_value >= RATE,
-        p_value=p_value,
-        rate=RATE,
-        chi2=chi2,
-        ndf=convergence.ndf,
-        summary=f"after {convergence.iterations} iterations",
+        name=name, passed=passed, p_value=p_value, rate=RATE, chi2=chi2, ndf=convergence.ndf, summary=summary
     )
 
 

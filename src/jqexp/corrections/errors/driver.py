@@ -9,12 +9,14 @@ import numpy as np
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.pieces import Share
 from jqexp.corrections.base import Correction, Solution
+from jqexp.corrections.convergence import Refolding
 from jqexp.corrections.errors.look_alikes import look_alikes
+from jqexp.corrections.errors.tilts import tilts
 from jqexp.corrections.errors.unfolded import Solved, Unfolded
 from jqexp.corrections.problem import Problem, Rows
 from jqexp.corrections.trials import NarrowedRange, Replica, TiltedPrior, Trial
 from jqexp.statistics.sums import DATA_REPLICAS, NOMINAL, REPLICAS
-from jqexp.statistics.uncertainty import UNRESOLVED
+from jqexp.statistics.uncertainty import UNRESOLVED, UNSEEN
 
 # As in ALICE's Pb-Pb substructure analyses.
 _PRIOR_POWER = 0.5
@@ -36,6 +38,8 @@ class Wanted:
     statistical_shares: bool = False
     variations: bool = False
     unresolved: bool = False
+    unseen: bool = False
+    refolding: bool = False
 
     @property
     def data_replicas(self) -> int:
@@ -71,8 +75,13 @@ def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, cont
         jobs = [_Job(NOMINAL, member, own, members[member], [Trial()]) for member in range(1, len(members))]
         if wanted.variations:
             for name, others in own.variations().items():
-                jobs += [_Job(name, 0, other, other.prepare(problem, context), [Trial()]) for other in others]
+                jobs += [_job_of(other, name, [Trial()], own, members[0], problem, context) for other in others]
         jobs_by_problem.append(jobs + list(_variation_jobs(own, members, trials)))
+    if wanted.unseen and method.for_tilts():
+        for number, tilted in enumerate(tilts(problems, first, context)):
+            own = settled[number]
+            job = _job_of(own.for_tilts() or own, UNSEEN, tilted, own, ensembles[number][0], problems[number], context)
+            jobs_by_problem[number].append(job)
     solved = _run(jobs_by_problem, context, "variations")
     nominal = [
         [solution, *(each.solution for each in others if each.kind == NOMINAL)]
@@ -82,11 +91,31 @@ def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, cont
     by_problem = zip(settled, ensembles, nominal, strict=True)
     replicas = _run([list(_replica_jobs(*each, wanted, context.seed)) for each in by_problem], context, "replicas")
 
+    refoldings: Sequence[Refolding | None] = [None] * len(problems)
+    if wanted.refolding and all(convergences):
+        calls = [(settled[n], ensembles[n][0], first[n], context.seed) for n in range(len(problems))]
+        refoldings = context.map(_refolding, calls, "refolding")
+
     results = []
     for number, problem in enumerate(problems):
         varied = [each for each in replicas[number] + solved[number] if each.kind != NOMINAL]
-        results.append(Unfolded(problem.simulation, nominal[number], varied, convergences[number]))
+        results.append(Unfolded(problem.simulation, nominal[number], varied, convergences[number], refoldings[number]))
     return results
+
+
+def _job_of(
+    other: Correction,
+    kind: str,
+    trials: list[Trial],
+    own: Correction,
+    prepared: Any,
+    problem: Problem,
+    context: Compute,
+) -> _Job:
+    """For an `other` method than the problem's `own`, with what that one has `prepared` if it serves."""
+    if other is not own and not own.prepares_as(other):
+        prepared = other.prepare(problem, context)
+    return _Job(kind, 0, other, prepared, trials)
 
 
 def _run(jobs_by_problem: list[list[_Job]], context: Compute, title: str) -> list[list[Solved]]:
@@ -99,6 +128,10 @@ def _solve(method: Correction, prepared: Any, trials: list[Trial], nominal: Solu
     if nominal is None:
         return method.solve(prepared, trials)
     return method.replicate(prepared, nominal, trials)
+
+
+def _refolding(method: Correction, prepared: Any, nominal: Solution, seed: int) -> Refolding:
+    return method.refolding(prepared, nominal, seed)
 
 
 def _replica_jobs(

@@ -21,7 +21,7 @@ from jqexp.corrections.unbinned.features import RIDGE, Features, regularised
 from jqexp.corrections.unbinned.halves import Half, Weighted
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
 from jqexp.corrections.unbinned.sampling import at_detector, at_truth, gathered
-from jqexp.corrections.unbinned.terms import FINE_KNOTS, Modes, flexible, smooth
+from jqexp.corrections.unbinned.terms import FINE_KNOTS, Modes, flexible, representative, smooth
 from jqexp.corrections.unbinned.warm_start import WarmStart, factors_of, fit_fakes, warm_start
 from jqexp.observables.base import Basis, Observable
 
@@ -58,11 +58,12 @@ def other_truths(tables: Tables, seed: int) -> FactorsById:
     seen = seen.take(np.argsort(seen.rows.is_fake, kind="stable"))
     truth = gathered(tables.simulation, at_truth)
     observed = truth.table.shape[1]
-    modes = Modes.fit(truth.table, tables.has_pt)
+    chosen = representative(truth.rows.weight)
+    modes = Modes.fit(truth.table[chosen], tables.has_pt)
     columns = np.hstack([truth.table, modes(truth.table)])
-    detector = flexible(seen.table, seen.table.shape[1], tables.has_pt)
-    fine = Features(flexible(truth.table, observed, tables.has_pt, FINE_KNOTS), columns)
-    trend = Features(smooth(columns, range(observed, columns.shape[1]), tables.has_pt), columns)
+    detector = flexible(seen.table[representative(seen.rows.weight)], seen.table.shape[1], tables.has_pt)
+    fine = Features(flexible(truth.table[chosen], observed, tables.has_pt, FINE_KNOTS), columns)
+    trend = Features(smooth(columns[chosen], range(observed, columns.shape[1]), tables.has_pt), columns)
     is_matched = truth.rows.is_matched
     half = Half(
         data.rows,

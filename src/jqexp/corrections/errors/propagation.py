@@ -9,7 +9,7 @@ from jqexp.core.arrays import Floats
 from jqexp.corrections.errors.closure import ClosureSums, closure_verdict
 from jqexp.results.base import Verdict
 from jqexp.statistics.sums import DATA_REPLICAS, REPLICAS, Histograms, Sums
-from jqexp.statistics.uncertainty import Measured
+from jqexp.statistics.uncertainty import UNSEEN, Measured
 
 Quantity = Callable[[Mapping[str, Histograms]], Floats]
 """A function of each class's histograms, such as a density, a ratio or an AUC."""
@@ -29,12 +29,17 @@ class ClassSums:
     def measure(self, quantity: Quantity) -> Measured:
         value = quantity(self.nominal)
         kinds = next(iter(self.classes.values())).variations()
+        shifts: dict[str, Floats] = {
+            kind: self._in_each(kind, quantity, len(value)) - value for kind in kinds if kind != UNSEEN
+        }
+        for name in self.classes if UNSEEN in kinds else []:
+            shifts[f"{UNSEEN}: {name}"] = self._in_one(name, UNSEEN, quantity) - value
         data_replicas = self._in_each(DATA_REPLICAS, quantity, len(value))
         return Measured(
             value,
             replicas=self._in_each(REPLICAS, quantity, len(value)),
             data_replicas=data_replicas if len(data_replicas) else None,
-            shifts={kind: self._in_each(kind, quantity, len(value)) - value for kind in kinds},
+            shifts=shifts,
             biases={(each.test.of_class, each.test.name): self._bias(each, quantity) for each in self.closures},
         )
 
@@ -43,6 +48,11 @@ class ClassSums:
         trials = zip(*(sums.of_kind(kind) for sums in self.classes.values()), strict=True)
         values = [quantity(dict(zip(self.classes, histograms, strict=True))) for histograms in trials]
         return np.reshape(values, (-1, size))
+
+    def _in_one(self, name: str, kind: str, quantity: Quantity) -> Floats:
+        """The same for one class, with the others as they are."""
+        nominal = self.nominal
+        return np.array([quantity(nominal | {name: histograms}) for histograms in self.classes[name].of_kind(kind)])
 
     def _bias(self, closure: ClosureSums, quantity: Quantity) -> Floats:
         """With the pseudo-data in the place of their class, and all else as it is."""

@@ -9,7 +9,7 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.jets import Jets
 from jqexp.corrections.base import Solution
-from jqexp.corrections.convergence import Convergence
+from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.problem import Rows, Source
 from jqexp.corrections.trials import LookAlike, Trial
 from jqexp.observables.entries import Entries
@@ -84,6 +84,7 @@ class Unfolded:
     members: list[Handle[Solution]]
     varied: list[Solved]
     convergence: Convergence | None
+    refolding: Refolding | None = None
 
     def pieces(self) -> list[UnfoldedPiece]:
         return [UnfoldedPiece(n, rows, self.members, self.varied) for n, rows in enumerate(self.simulation.rows)]

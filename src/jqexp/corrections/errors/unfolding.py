@@ -7,6 +7,7 @@ from jqexp.core.compute import Compute
 from jqexp.core.pieces import Choice, Half
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
+from jqexp.corrections.errors.backgrounds import background_verdict
 from jqexp.corrections.errors.closure import (
     MOST_REPLICAS,
     ClosureSums,
@@ -44,6 +45,8 @@ class Unfolding:
     problems: dict[str, Problem]
     classes: dict[str, Unfolded]
     closures: list[Closure]
+    checks: list[Verdict]
+    """The tests that need no measurement: each class's refolding and background."""
 
     def sums(self, measurement: Measurement, context: Compute) -> ClassSums:
         """The measurement's histograms at truth level, in every trial of every class and test."""
@@ -59,13 +62,8 @@ class Unfolding:
             closures.append(ClosureSums(closure.test, found, true))
         return ClassSums({name: of_unfolded(unfolded) for name, unfolded in self.classes.items()}, closures)
 
-    def refoldings(self, prefix: str) -> list[Verdict]:
-        """They go with the closure tests: an unfolding without those has none."""
-        return [
-            refolding_verdict(f"{prefix}: refolding, {name}", unfolded.convergence)
-            for name, unfolded in self.classes.items()
-            if self.closures and unfolded.convergence
-        ]
+    def verdicts(self, prefix: str) -> list[Verdict]:
+        return [test.model_copy(update={"name": f"{prefix}: {test.name}"}) for test in self.checks]
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,22 @@ class Recipe:
                 replace(problem, data=pseudo_data, simulation=problem.simulation.of_events(_RESPONSE, context))
             )
         solved = unfold(self.correct.for_closure(), tested, self.wanted_of_tests, context)
-        return Unfolding(problems, classes, list(map(Closure, self.tests, [each.data for each in tested], solved)))
+        closures = list(map(Closure, self.tests, [each.data for each in tested], solved))
+        return Unfolding(problems, classes, closures, self._checks(problems, classes, context))
+
+    def _checks(self, problems: dict[str, Problem], classes: dict[str, Unfolded], context: Compute) -> list[Verdict]:
+        """They go with the closure tests: an unfolding without those has none."""
+        checks = []
+        for name, unfolded in classes.items() if self.tests else []:
+            if unfolded.convergence and unfolded.refolding:
+                tolerance = self.correct.tolerance
+                checks.append(
+                    refolding_verdict(f"refolding, {name}", unfolded.convergence, unfolded.refolding, tolerance)
+                )
+            checks.append(
+                background_verdict(f"background, {name}", problems[name].data, problems[name].simulation, context)
+            )
+        return checks
 
     def work(self, name: str, view: str, measured: list[Observable], jets: Callable[[str, str], float]) -> list[Work]:
         """Of the class `name` and its tests. `jets` counts those of a view and a sample."""

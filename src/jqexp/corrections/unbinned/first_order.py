@@ -7,16 +7,18 @@ d stands for a replica's change.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.corrections.trials import Trial
-from jqexp.corrections.unbinned.features import RIDGE, regularised
+from jqexp.corrections.unbinned.features import regularised
 from jqexp.corrections.unbinned.halves import Half
-from jqexp.corrections.unbinned.iteration import Coefficients
+from jqexp.corrections.unbinned.iteration import Coefficients, Iteration
 from jqexp.corrections.unbinned.ratio_fit import Regression, probabilities
-from jqexp.corrections.unbinned.warm_start import factors_of
+from jqexp.corrections.unbinned.warm_start import factors_of, penalty
+from jqexp.statistics.bootstrap import effective_size
 
 MOST_WEIGHTS = 8_000_000
 """Replicas x rows in memory at once."""
@@ -28,6 +30,7 @@ class Derivatives:
     def __init__(self, half: Half, nominal: Coefficients, iterations: int, is_warm: bool) -> None:
         self._half = half
         self._iterations = iterations
+        self._is_warm = is_warm
         self._rows = rows = half.weighted(Trial())
         matched = rows.seen.select(rows.matched)
         fakes = rows.seen.select(rows.fakes)
@@ -39,36 +42,54 @@ class Derivatives:
         # The fakes' fit, and F = sum_fakes w x x^T, by which their coefficients move the residual.
         self._has_fakes = len(fakes) > 0
         if self._has_fakes:
-            _, self._fakes_hessian = Regression(rows.data, rows.measured, rows.seen, rows.prior).derivatives(
-                nominal.fakes
-            )
+            _, self._fakes_hessian = Regression(
+                rows.data, rows.measured, rows.seen, rows.prior, rows.ridge
+            ).derivatives(nominal.fakes)
             self._p_of_data = probabilities(rows.data, nominal.fakes)
             self._p_of_seen = probabilities(rows.seen, nominal.fakes)
             self._fakes_products = fakes.products(fakes, weights[rows.fakes])
 
-        # The warm start's dc = dr . gain, with gain = V^-1 S (S^T V^-1 S + ridge)^-1.
+        # The warm start's dc = dr . gain, with gain = V^-1 S (S^T V^-1 S + P)^-1.
         self._slopes = matched.products(rows.smooth, matched_weights)
+        data_covariance = regularised(rows.data.gram(rows.measured**2))
+        self._covariance = data_covariance + rows.seen.gram(weights**2)
         self._gain = np.zeros_like(self._slopes)
         if is_warm:
-            covariance = regularised(rows.data.gram(rows.measured**2) + rows.seen.gram(weights**2))
-            whitened = np.linalg.solve(covariance, self._slopes)
-            self._gain = whitened @ np.linalg.inv(self._slopes.T @ whitened + RIDGE * np.eye(rows.smooth.size))
+            before = np.concatenate([rows.prior[rows.matched], weights[rows.fakes]])
+            whitened = np.linalg.solve(self._covariance, self._slopes)
+            self._gain = whitened @ np.linalg.inv(self._slopes.T @ whitened + penalty(rows, before, data_covariance))
+        self.noise = 1 / effective_size(rows.measured.astype(float)) + 1 / effective_size(weights.astype(float))
 
         # One more iteration, which is not made: its two Hessians, and the pull that is left.
-        pull = Regression(rows.data, rows.measured, rows.seen, weights).fit()
+        pull = Regression(rows.data, rows.measured, rows.seen, weights, rows.ridge).fit()
         self._pull_hessian = pull.hessian
         self._pulls = factors_of(matched, pull.coefficients)
-        push = Regression(rows.truth, matched_weights, rows.truth, matched_weights)
+        push = Regression(rows.truth, matched_weights, rows.truth, matched_weights, rows.ridge)
         _, self._push_hessian = push.derivatives(np.zeros(rows.truth.size))
         self._cross = matched.products(rows.truth, matched_weights)
 
     def changes(self, replicas: Sequence[Trial]) -> Coefficients:
         """Each replica's coefficients less the nominal ones."""
-        at_once = max(MOST_WEIGHTS // max(len(self._rows.data), len(self._rows.seen)), 1)
-        starts = range(0, len(replicas), at_once)
-        return Coefficients.stacked([self._changes(replicas[start : start + at_once]) for start in starts])
+        return Coefficients.stacked([coefficients for coefficients, _ in map(self._changes, self._batches(replicas))])
 
-    def _changes(self, replicas: Sequence[Trial]) -> Coefficients:
+    def chi2(self, replicas: Sequence[Trial]) -> Floats:
+        """Each replica's dr^T V^-1 dr after the iteration: what noise alone leaves of the refolding chi-square."""
+        residuals = np.vstack([residuals for _, residuals in map(self._changes, self._batches(replicas))])
+        return np.sum(residuals.T * np.linalg.solve(self._covariance, residuals.T), axis=0)
+
+    def leftover(self) -> float:
+        """The chi-square that stopping early leaves without any noise, if the nominal result is the truth."""
+        rows = self._rows
+        run = Iteration(replace(rows, data=rows.seen, measured=rows.prior * self._factors), self._is_warm)
+        run.after(self._iterations)
+        return float(run.residual @ np.linalg.solve(self._covariance, run.residual))
+
+    def _batches(self, replicas: Sequence[Trial]) -> list[Sequence[Trial]]:
+        at_once = max(MOST_WEIGHTS // max(len(self._rows.data), len(self._rows.seen)), 1)
+        return [replicas[start : start + at_once] for start in range(0, len(replicas), at_once)]
+
+    def _changes(self, replicas: Sequence[Trial]) -> tuple[Coefficients, Floats]:
+        """Of the coefficients, and of the last residual."""
         rows = self._rows
         resampled = [self._half.weighted(replica) for replica in replicas]
         d_measured = np.array([each.measured for each in resampled]) - rows.measured
@@ -92,7 +113,7 @@ class Derivatives:
         for _ in range(self._iterations):
             d_pull = self._pull_hessian.solve((d_residual - d_truth @ self._cross.T) / 2)
             d_truth += self._push_hessian.solve((d_pull @ self._cross + d_pulled) / 2)
-        return Coefficients(d_offset, d_smooth, d_truth, d_fakes)
+        return Coefficients(d_offset, d_smooth, d_truth, d_fakes), d_residual - d_truth @ self._cross.T
 
 
 def relative_factors(changes: Floats) -> Floats:

@@ -1,13 +1,14 @@
 """One half of a problem as the iteration sees it: features, and the weights of a trial."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.corrections.problem import Rows
 from jqexp.corrections.trials import Trial
-from jqexp.corrections.unbinned.features import Features
+from jqexp.corrections.unbinned.features import RIDGE, Features
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Weighted:
     `seen` are the simulation's rows at detector level: first the matched ones, then the fakes. `truth` and `smooth`
     are of the matched ones. Misses take no part in a fit, which is extrapolated to them.
 
-    The `measured` weights and the `prior` both sum to the number of seen rows. So a ridge is in units of jets,
-    whatever the cross section. `scale` restores the data's yield.
+    The `measured` weights and the `prior` both sum to the number of seen rows. So nothing depends on the
+    cross section. `scale` restores the data's yield.
     """
 
     data: Features
@@ -28,6 +29,12 @@ class Weighted:
     measured: Floats
     prior: Floats
     scale: float
+
+    @cached_property
+    def ridge(self) -> float:
+        """`RIDGE` jets of the sample whose jets weigh more: the smaller one, or the one with uneven weights."""
+        weights = (each.astype(np.float64) for each in (self.measured, self.prior))
+        return RIDGE * max(float(each @ each / np.abs(each).sum()) for each in weights)
 
     @property
     def matched(self) -> slice:

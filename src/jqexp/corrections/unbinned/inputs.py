@@ -66,11 +66,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Tables:
-    """A problem as tables. If `has_pt`, the first column of each is the logarithm of the jet's pT."""
+    """A problem as tables. If `has_pt`, the first column of each is the logarithm of the jet's pT.
+
+    `names` are those of the columns at detector level, if they have any.
+    """
 
     data: list[Part]
     simulation: list[Part]
     has_pt: bool = True
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,11 @@ class Inputs:
         measured = self._levels(data.detector, self.detector, context)
         detector = self._levels(simulation.detector, self.detector, context)
         truth = self._levels(simulation.truth, self.truth, context)
-        return Tables(list(map(Part, data.rows, measured)), list(map(Part, simulation.rows, detector, truth)))
+        return Tables(
+            data=list(map(Part, data.rows, measured)),
+            simulation=list(map(Part, simulation.rows, detector, truth)),
+            names=("pt", *(each.title() for each in self.detector for _ in each.symbols())),
+        )
 
     def _levels(self, pieces: Sequence[Piece], observables: list[Observable], context: Compute) -> list[Level]:
         tables = per_jet(context, JetTable(observables), pieces, "observables")

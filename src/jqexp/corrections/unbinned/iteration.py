@@ -56,7 +56,8 @@ class Step:
         coefficients = H^-1 (sum_target w x - sum_source w x) / 2
     """
 
-    def __init__(self, target: Features, source: Features) -> None:
+    def __init__(self, target: Features, source: Features, ridge: float) -> None:
+        self._ridge = ridge
         self._target = target
         self._source = source
         self.hessian: Hessian | None = None
@@ -70,7 +71,7 @@ class Step:
             self.is_linear = spread_of(coefficients, difference, total) < LINEAR
             if self.is_linear:
                 return coefficients
-        ratio = Regression(self._target, target_weights, self._source, source_weights).fit()
+        ratio = Regression(self._target, target_weights, self._source, source_weights, self._ridge).fit()
         # After a long step, the Hessian is of a p far from 1/2.
         is_short = spread_of(ratio.coefficients, difference, total) < LINEAR
         self.hessian = ratio.hessian if is_short else None
@@ -105,8 +106,8 @@ class Iteration:
         self._forget_hessians()
 
     def _forget_hessians(self) -> None:
-        self._step_1 = Step(self._rows.data, self._rows.seen)
-        self._step_2 = Step(self._rows.truth, self._rows.truth)
+        self._step_1 = Step(self._rows.data, self._rows.seen, self._rows.ridge)
+        self._step_2 = Step(self._rows.truth, self._rows.truth, self._rows.ridge)
         # How far each matched row's log-weight has moved since.
         self._drift = np.zeros(len(self._matched), np.float32)
 
@@ -173,6 +174,10 @@ class Iteration:
             size = size_of(next_push)
             sums.append(sums[-1] + next_push)
         return sums
+
+    @property
+    def residual(self) -> Floats:
+        return self._residual
 
     @cached_property
     def _data_covariance(self) -> Floats:

@@ -11,8 +11,9 @@ from jqexp.corrections.problem import Rows
 from jqexp.corrections.unbinned.features import Expansion
 from jqexp.corrections.unbinned.inputs import Part, Tables
 from jqexp.corrections.unbinned.sampling import Sample, at_detector, at_truth, gathered, unfolding_half
-from jqexp.corrections.unbinned.terms import Modes, flexible, smooth
+from jqexp.corrections.unbinned.terms import Modes, flexible, representative, smooth
 from jqexp.learning.base import FeatureLearner, Lesson, Parameters, Schedule
+from jqexp.statistics.bootstrap import effective_size
 from jqexp.statistics.logistic import equal_classes
 
 MOST_TAUGHT = 100_000
@@ -105,16 +106,20 @@ def learn(classifier: FeatureLearner, tables: Tables, side: int, seed: int) -> L
     step_2 = _fit(classifier, twice, _lesson(pulled, prior, twice.rows.group, seed))
     truth_columns = _with_learned(classifier, step_2, truth)
 
-    modes = Modes.fit(truth.table, tables.has_pt)
+    detector_columns = detector_columns[representative(detector.rows.weight)]
+    chosen = representative(truth.rows.weight)
+    truth_columns = truth_columns[chosen]
+    jets = min(effective_size(data.rows.weight), effective_size(detector.rows.weight))
+    modes = Modes.fit(truth.table[chosen], tables.has_pt)
     first_mode = truth_columns.shape[1]
-    with_modes = np.hstack([truth_columns, modes(truth.table)])
+    with_modes = np.hstack([truth_columns, modes(truth.table[chosen])])
     return Learned(
         classifier,
         step_1,
         step_2,
         modes,
-        detector=flexible(detector_columns, detector.table.shape[1], tables.has_pt),
-        truth=flexible(truth_columns, truth.table.shape[1], tables.has_pt),
+        detector=flexible(detector_columns, detector.table.shape[1], tables.has_pt, jets=jets),
+        truth=flexible(truth_columns, truth.table.shape[1], tables.has_pt, jets=jets),
         smooth=smooth(with_modes, range(first_mode, first_mode + len(modes)), tables.has_pt),
         detector_width=detector_columns.shape[1],
         truth_width=with_modes.shape[1],

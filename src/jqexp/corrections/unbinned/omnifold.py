@@ -11,13 +11,21 @@ from jqexp.core.plugins import OneOrMore
 from jqexp.core.streams import SIDES, key
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction, Solution
-from jqexp.corrections.convergence import Convergence, varied_iterations
+from jqexp.corrections.convergence import Convergence, Refolding, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
 from jqexp.corrections.unbinned.learning import MOST_TAUGHT, columns_of, learn
 from jqexp.corrections.unbinned.package import DEFAULT_ITERATIONS, PackageMember, solve_with_package
-from jqexp.corrections.unbinned.solving import LogLinear, Member, solve_nominal, solve_replicas, solve_trials
+from jqexp.corrections.unbinned.solving import (
+    LogLinear,
+    Member,
+    refolding_noise,
+    solve_nominal,
+    solve_replicas,
+    solve_trials,
+)
+from jqexp.corrections.unbinned.support import require_support
 from jqexp.learning.base import FeatureLearner
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.learning.table_classifiers import TableNetwork
@@ -70,6 +78,8 @@ class OmniFold(Correction):
     def prepare_ensembles(self, problems: Sequence[Problem], context: Compute) -> list[list[Any]]:
         """All trainings go to the workers together."""
         tabulated = [self.tables(problem, context) for problem in problems]
+        checks = [(tables, each.name, each.target.windows) for tables, each in zip(tabulated, problems, strict=True)]
+        context.map(require_support, checks, "comparing ranges")
         seeds = [key(context.seed, "omnifold", member) for member in range(self.ensemble)]
         if self.engine == "omnifold":
             return [[PackageMember(tables, seed % 2**31) for seed in seeds] for tables in tabulated]
@@ -104,6 +114,11 @@ class OmniFold(Correction):
         assert self.iterations
         return solve_replicas(nominal, replicas, self.iterations, self.warm_start)
 
+    def refolding(self, prepared: Any, nominal: Solution, seed: int) -> Refolding:
+        assert isinstance(nominal, LogLinear)
+        assert self.iterations
+        return refolding_noise(nominal, seed, self.iterations, self.warm_start)
+
     def tables(self, problem: Problem, context: Compute) -> Tables:
         return self._inputs(problem.target.observables).tables(problem.data, problem.simulation, context)
 
@@ -130,6 +145,9 @@ class OmniFold(Correction):
             # Each of its iterations trains two networks.
             counts = [max(iterations - 2, 1), iterations + 2]
         return {"iterations": [self.model_copy(update={"iterations": count}) for count in counts]}
+
+    def prepares_as(self, other: Correction) -> bool:
+        return other.model_copy(update={"iterations": self.iterations}) == self
 
     def is_regularised(self) -> bool:
         return self.engine == "jqexp"

@@ -1,13 +1,12 @@
 """The ratio of two weighted samples' densities, as a logistic regression on given features."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy
 
 from jqexp.core.arrays import Floats
-from jqexp.corrections.unbinned.features import RIDGE, Features, regularised
+from jqexp.corrections.unbinned.features import Features, regularised
 
 LINEAR = 0.25
 """Log-ratios with a smaller spread than this are linear enough for one Newton step."""
@@ -55,11 +54,12 @@ class Regression:
     target_weights: Floats
     source: Features
     source_weights: Floats
+    ridge_weight: float
 
-    @cached_property
+    @property
     def ridge(self) -> float:
         # A row at p = 1/2 adds a quarter of its weight to the Hessian.
-        return RIDGE * float(np.abs(self.source_weights).mean()) / 4
+        return self.ridge_weight / 4
 
     def fit(self) -> Ratio:
         """Newton's method. Where few rows meet many features a step can overshoot, so it is halved until it gains."""

@@ -10,9 +10,9 @@ from jqexp.core.compute import Handle
 from jqexp.core.spill import joined
 from jqexp.core.streams import SIDES
 from jqexp.corrections.base import Solution
-from jqexp.corrections.convergence import converge
+from jqexp.corrections.convergence import Refolding, converge
 from jqexp.corrections.problem import Rows
-from jqexp.corrections.trials import Trial
+from jqexp.corrections.trials import Replica, Trial
 from jqexp.corrections.unbinned.features import Features, by_columns
 from jqexp.corrections.unbinned.first_order import Derivatives, relative_factors
 from jqexp.corrections.unbinned.halves import Half
@@ -20,6 +20,12 @@ from jqexp.corrections.unbinned.iteration import Coefficients, Iteration
 from jqexp.corrections.unbinned.learning import Columns, Learned
 from jqexp.corrections.unbinned.sampling import unfolding_half
 from jqexp.corrections.unbinned.warm_start import require_bounded
+
+# Step 2 has seen no jet like a miss far below the detector-level range, and its terms there can be anything. So on
+# top of the smooth start, it moves a miss by at most a factor of ten.
+_MOST_EXTRAPOLATED = np.log(10)
+# In each half. They give the width of the chi-square to 7%.
+_REFOLDED_REPLICAS = 50
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,8 @@ def _logarithms(member: Member, by_side: list[Coefficients], piece: int) -> tupl
         rows = columns.rows
         own = np.zeros((len(terms), len(rows)), np.float32)
         own[:, rows.has_truth] = Features(learned.truth, columns.truth).times(coefficients.truth)
+        is_miss = ~rows.has_detector
+        own[:, is_miss] = np.clip(own[:, is_miss], -_MOST_EXTRAPOLATED, _MOST_EXTRAPOLATED)
         own[:, rows.has_truth] += Features(learned.smooth, columns.truth).times(coefficients.smooth)
         fakes = Features(learned.detector, columns.detector[rows.is_fake[rows.has_detector]])
         own[:, rows.is_fake] = fakes.times(coefficients.fakes)
@@ -132,9 +140,25 @@ def solve_trials(member: Member, trials: Sequence[Trial], iterations: int, is_wa
     return LogLinear(None, member, [of_half(member.half(side)) for side in SIDES])
 
 
-def solve_replicas(nominal: LogLinear, replicas: Sequence[Trial], iterations: int, is_warm: bool) -> FirstOrder:
-    def of_side(side: int) -> Coefficients:
+def _derivatives(nominal: LogLinear, iterations: int, is_warm: bool) -> Iterator[Derivatives]:
+    for side in SIDES:
         coefficients = Coefficients(*(each[0] for each in astuple(nominal.by_side[side])))
-        return Derivatives(nominal.member.half(side), coefficients, iterations, is_warm).changes(replicas)
+        yield Derivatives(nominal.member.half(side), coefficients, iterations, is_warm)
 
-    return FirstOrder(None, nominal, [of_side(side) for side in SIDES])
+
+def solve_replicas(nominal: LogLinear, replicas: Sequence[Trial], iterations: int, is_warm: bool) -> FirstOrder:
+    return FirstOrder(None, nominal, [half.changes(replicas) for half in _derivatives(nominal, iterations, is_warm)])
+
+
+def refolding_noise(nominal: LogLinear, seed: int, iterations: int, is_warm: bool) -> Refolding:
+    replicas = [Replica(seed, number) for number in range(_REFOLDED_REPLICAS)]
+    mean = variance = noise = 0.0
+    for half in _derivatives(nominal, iterations, is_warm):
+        chi2 = half.chi2(replicas)
+        leftover = half.leftover()
+        # As for a non-central chi-square.
+        mean += chi2.mean() + leftover
+        variance += chi2.var(ddof=1) + 4 * leftover
+        # Both halves together are twice as many jets as each.
+        noise += half.noise / len(SIDES) ** 2
+    return Refolding(mean, variance, noise)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, Ints
 from jqexp.corrections.unbinned.features import Expansion, Ramp, Term
 from jqexp.statistics.ranks import NormalRanks
 
@@ -25,13 +25,27 @@ _MODES = 3
 _RANK_STEP = 0.05
 
 
-def flexible(reference: Floats, observed: int, has_pt: bool, knots: Floats = _KNOTS) -> Expansion:
-    """Every column; hinges max(0, x - k) of the first `observed` ones, at quantiles k; and their slopes in pT."""
+def representative(weights: Floats) -> Ints:
+    """As many row numbers as there are rows: half of them drawn by weight, and half as the rows come.
+
+    Knots and scales are taken from these. So they follow the jets that carry a weighted sample, which may be few of
+    its rows, and still reach the rare ones that it was enriched in. With equal weights, each row comes once.
+    """
+    shares = (np.abs(weights) / np.abs(weights).mean() + 1) / 2
+    return np.searchsorted(np.cumsum(shares), np.arange(len(weights)) + 0.5)
+
+
+def flexible(reference: Floats, observed: int, has_pt: bool, knots: Floats = _KNOTS, jets: float = np.inf) -> Expansion:
+    """Every column; hinges max(0, x - k) of the first `observed` ones, at quantiles k; and their slopes in pT.
+
+    The fit will have this many effective `jets`, if they are fewer than the rows.
+    """
+    has_many = min(len(reference), jets) >= _MANY_ROWS
     hinged = range(int(has_pt), min(observed, _HINGED_COLUMNS))
     terms = [Term(column) for column in range(int(has_pt), reference.shape[1])]
     for column in hinged:
-        terms += _hinges(reference, column, knots if len(reference) >= _MANY_ROWS else _FEW_KNOTS)
-    return _with_pt(terms, hinged, reference) if has_pt else Expansion.fit(terms, [], reference)
+        terms += _hinges(reference, column, knots if has_many else _FEW_KNOTS)
+    return _with_pt(terms, hinged if has_many else [], reference) if has_pt else Expansion.fit(terms, [], reference)
 
 
 def smooth(reference: Floats, modes: range, has_pt: bool) -> Expansion:

@@ -1,0 +1,74 @@
+"""Which detector-level jets an unfolding counts: those of the sample's own events, within a range of pT."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jqexp.core.arrays import Floats, Mask
+from jqexp.core.compute import Compute
+from jqexp.core.jets import Jets
+from jqexp.core.pieces import Pieces
+
+# In GeV. A harder particle comes from a jet and not from the soft background: ALICE's leading-track cuts end here.
+_HARD_PT = 7.0
+# In GeV. With less than this from the embedded event, a jet would be there without it.
+_LEAST_OWN_PT = 5.0
+# Jets of soft background alone end at about this many widths of its fluctuations.
+_WIDTHS = 5.0
+# The share of a Gaussian's values that lie below its mean, and below two widths above it.
+_MIDDLE, _TWO_WIDTHS = 0.5, 0.977
+
+
+def own_pt(jets: Jets) -> Floats:
+    """The summed pT of the constituents that are not from a background."""
+    return jets.particles.sum(jets.particles.pt * ~jets.particles.background)
+
+
+def is_own(jets: Jets) -> Mask:
+    """Whether a jet is the embedded event's, and not one that the background event brought along.
+
+    A minimum-bias event holds jets. In the data they are signal like any other, so they are no fakes, and must not
+    get the weight of the event that is embedded. Where two jets overlap, the result is that of the one with the
+    hardest constituent, and the other is lost. So each measured jet belongs to one true jet, as in the data.
+    """
+    particles = jets.particles
+    hardest_own = particles.max(particles.pt * ~particles.background)
+    hardest_other = particles.max(particles.pt * particles.background)
+    is_led_by_other = hardest_other > np.maximum(hardest_own, _HARD_PT)
+    return ~is_led_by_other & (own_pt(jets) >= np.minimum(_LEAST_OWN_PT, jets.pt / 2))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The jets with low <= anchor pT < high. Of a sample that `is_embedded` into real events, only its own."""
+
+    pt: tuple[float, float] | None = None
+    is_embedded: bool = False
+
+    def __call__(self, jets: Jets) -> Mask:
+        if self.is_embedded:
+            return jets.within(self.pt) & is_own(jets)
+        return jets.within(self.pt)
+
+
+ALL = Counted()
+
+
+def lowest_clean_pt(detector: Pieces, min_pt: float, context: Compute) -> float:
+    """In whole GeV, where combinatorial jets end: those that a fluctuation of the soft background makes alone.
+
+    They come per event and not per hard jet, so an embedded simulation cannot tell their share of the data.
+    """
+    calls = [(piece, min_pt) for piece in detector]
+    added = np.concatenate(context.map(_added_pt, calls, "background fluctuations"))
+    if len(added) == 0:
+        return 0.0
+    middle, high = np.quantile(added, [_MIDDLE, _TWO_WIDTHS])
+    return float(np.round(_WIDTHS * (high - middle) / 2))
+
+
+def _added_pt(detector: Jets, min_pt: float) -> Floats:
+    """What the background adds to jets that would be stored without it, so that no threshold has selected it."""
+    own = own_pt(detector)
+    is_wanted = is_own(detector) & (own >= min_pt)
+    return (detector.pt - own)[is_wanted].astype(np.float32)

@@ -1,0 +1,86 @@
+"""Which jets of an embedded sample belong in its response."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import toys
+from support.context import MemoryContext, from_sample
+
+from jqexp import InputError
+from jqexp.core.compute import Here, InMemory
+from jqexp.core.jets import Jets
+from jqexp.core.particles import Particles
+from jqexp.corrections.counted import Counted, is_own, lowest_clean_pt
+from jqexp.corrections.problem import Rows
+from jqexp.studies.spectrum import Spectrum
+
+
+def as_background(particles):
+    return replace(particles, background=np.ones(len(particles.pt), bool))
+
+
+def jet(own, other):
+    return Jets.of(Particles.of([len(own)], pt=own).overlay(Particles.of([len(other)], pt=other, background=True)))
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "expected"),
+    [
+        pytest.param([20, 10], [], True, id="no background"),
+        pytest.param([3, 3, 3], [4, 4, 4, 4, 4, 4], True, id="a soft jet on a fluctuation"),
+        pytest.param([1, 1], [4, 4, 4, 4, 4, 4], False, id="a fluctuation alone"),
+        pytest.param([8, 8, 8], [25, 10], False, id="under a jet of the pool"),
+        pytest.param([30, 8], [25, 10], True, id="over a jet of the pool"),
+    ],
+)
+def test_whose_jet_it_is(own, other, expected):
+    assert is_own(jet(own, other)).tolist() == [expected]
+
+
+@given(st.integers(0, 1000))
+def test_of_two_overlapping_jets_exactly_one_owns_the_result(seed):
+    """Whichever of them is the embedded one, so the data's one jet is counted once."""
+    first, second = (toys.sprays(50, 2 * seed + number) for number in (0, 1))
+    one_way = is_own(Jets.of(first.overlay(as_background(second))))
+    other_way = is_own(Jets.of(second.overlay(as_background(first))))
+    assert np.all(one_way != other_way)
+
+
+def test_a_jet_of_the_pool_is_no_fake_and_a_jet_below_the_range_is_a_miss():
+    truth = toys.jets(200)
+    foreign = replace(Jets.of(as_background(toys.sprays(200, 1))), id=truth.id + np.uint64(200))
+    rows = Rows.of(Jets.concatenate([foreign, truth]), truth, Counted((110, np.inf), is_embedded=True))
+    assert len(rows) == 200 and not rows.is_fake.any()
+    np.testing.assert_array_equal(np.sort(rows.truth[rows.is_matched]), np.flatnonzero(truth.pt >= 110))
+    np.testing.assert_array_equal(rows.detector[rows.is_matched], 200 + rows.truth[rows.is_matched])
+
+
+@pytest.mark.parametrize("width", [3, 11])
+def test_the_range_starts_at_five_widths_of_the_fluctuations(width):
+    jets = toys.jets(20_000)
+    fluctuating = replace(jets, pt=jets.pt + np.random.default_rng(1).normal(0, width, len(jets)))
+    assert lowest_clean_pt([InMemory(fluctuating)], 40, Here()) == pytest.approx(5 * width, rel=0.05)
+
+
+def yields(data, response, truth, **correct):
+    stored = {("aa", "reco"): data, ("mc", "reco"): response, ("mc", "truth"): truth}
+    correct |= {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False}
+    settings = {"observable": "pt", "bins": [60, 100, 140], "normalise": "jets", "replicas": 20}
+    study = Spectrum(classes="aa", views="reco", correct=correct, **settings)
+    context = MemoryContext(stored, embedded=("mc",))
+    study.check(context)
+    return study.run(context)
+
+
+def test_the_pools_jets_do_not_change_a_result():
+    truth = from_sample(toys.jets(2000, pt=(61, 139)), "mc")
+    data = from_sample(toys.jets(2000, seed=1, pt=(61, 139)), "aa")
+    foreign = Jets.of(as_background(toys.sprays(2000, 2, pt=(61, 99))))
+    foreign = replace(foreign, id=truth.id + np.uint64(1), event=truth.event, group=truth.group)
+    found = yields(data, Jets.concatenate([truth, foreign]), truth).classes["aa"]
+    np.testing.assert_allclose(found.values, np.histogram(data.pt, [60, 100, 140], density=True)[0], rtol=1e-6)
+    with pytest.raises(InputError, match="no jet of 'aa' lies in the detector-level range"):
+        yields(data, truth, truth, detector_pt={"aa": [500, 600]})
