@@ -68,6 +68,8 @@ class Config(Model):
             self._check_embedding(name)
         for group in self.systematic_groups.keys() - {each.group for each in self.systematics.values()}:
             raise error_at(("systematic_groups", group), "no systematic names this group")
+        for name in self.systematics:
+            self._check_flat_systematic(name)
         for name, study in self.studies.items():
             try:
                 self.views.update(study.derived_views(self.views))
@@ -80,6 +82,14 @@ class Config(Model):
             self._check_references(name)
             self._check_class_names(name)
         return self
+
+    def _check_flat_systematic(self, name: str) -> None:
+        systematic = self.systematics[name]
+        spectra = [each for each, study in self.studies.items() if study.type == "spectrum"]
+        if systematic.relative and not spectra:
+            raise error_at(("systematics", name), "'relative' applies to spectra, and there is no spectrum study")
+        for study in sorted(set(systematic.studies or []) - set(spectra)):
+            raise error_at(("systematics", name, "studies"), f"no spectrum study '{study}'; {suggest(study, spectra)}")
 
     def _check_definitions(self, name: str) -> None:
         study = self.studies[name]

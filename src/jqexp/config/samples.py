@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 from jqexp.core.plugins import Model, OneOrMore, chosen_from, error_at
 from jqexp.readers.base import Reader
 from jqexp.readers.selection import Selection
+from jqexp.reconstruction.jet_energy import JetEnergy
 from jqexp.simulation.base import Step
 from jqexp.studies.exposure import Exposure
 
@@ -40,6 +41,7 @@ class Sample(Model):
     exposure: Exposure | None = None
     select: Selection = Selection()
     max_pt_over_pthat: Annotated[float, Field(gt=1)] | None = None
+    jet_energy: JetEnergy | None = None
     skip_bad_files: bool = False
     steps: Annotated[dict[Name, Annotated[Step, chosen_from("step")]], BeforeValidator(lambda given: given or {})] = {}
 

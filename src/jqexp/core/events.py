@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jqexp.core.arrays import Array, Floats, Ids, Ints
+from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask
 from jqexp.core.errors import InputError
 from jqexp.core.particles import Particles
 
@@ -22,6 +22,7 @@ class Events:
 
     `id` is unique to a file's entry. Entries of one `group` share a fold and a bootstrap draw: they are the
     same collision, or were embedded into the same one. `truth` has empty rows for a sample without truth.
+    An event that is not `triggered` has no jets at detector level. Without a trigger, that is `None`.
     """
 
     id: Ids
@@ -30,6 +31,7 @@ class Events:
     scalars: dict[str, Array]
     truth: Particles
     detector: Particles
+    triggered: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.id)
@@ -37,4 +39,5 @@ class Events:
     def take(self, rows: Ints) -> "Events":
         scalars = {name: values[rows] for name, values in self.scalars.items()}
         particles = self.truth.take(rows), self.detector.take(rows)
-        return Events(self.id[rows], self.group[rows], self.weight[rows], scalars, *particles)
+        triggered = None if self.triggered is None else self.triggered[rows]
+        return Events(self.id[rows], self.group[rows], self.weight[rows], scalars, *particles, triggered)

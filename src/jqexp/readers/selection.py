@@ -12,7 +12,7 @@ from jqexp.core.events import Events
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, error_at
 from jqexp.readers.base import DETECTOR_HOLES, HOLES, Reader
-from jqexp.readers.expression import Condition, Term, parse_cuts, passing
+from jqexp.readers.expression import Condition, Formula, Term, parse, parse_cuts, passing
 from jqexp.readers.holes import subtract_holes
 from jqexp.readers.species import NEUTRINOS
 from jqexp.readers.values import is_marker
@@ -23,11 +23,15 @@ _KINEMATICS = {"pt", "eta", "phi"}
 class Selection(Model):
     """`particles` cuts both collections; `truth` and `detector` cut one.
 
+    An event that fails `events` is dropped. One that fails `trigger` keeps its truth jets, which a correction then
+    counts as misses. `weight` is a formula of the event's scalars, such as a prescale, that multiplies its weight.
     Medium holes are subtracted from the particles within `hole_distance` before any cut.
     """
 
     hole_distance: PositiveFloat = 0.5
     events: Condition | None = None
+    trigger: Condition | None = None
+    weight: Formula | None = None
     particles: Condition | None = None
     truth: Condition | None = None
     detector: Condition | None = None
@@ -42,27 +46,42 @@ class Selection(Model):
             raise error_at(("select", "truth"), "the reader has no truth particles")
         known = {
             "events": reader.scalar_names() | {"weight"},
+            "trigger": reader.scalar_names() | {"weight"},
+            "weight": reader.scalar_names(),
             "particles": set.intersection(*read.values()),
             "truth": read.get("truth", set()),
             "detector": read.get("detector") or read["truth"],
         }
         for place, names in known.items():
-            for name in sorted({name for cut in self._cuts(place) for name in cut.names} - names):
+            terms = [parse(self.weight or "1")] if place == "weight" else self._cuts(place)
+            for name in sorted({name for cut in terms for name in cut.names} - names):
                 raise error_at(("select", place), f"the reader gives no '{name}' here; {suggest(name, names)}")
 
     def __call__(self, read: ak.Array) -> Events:
         """The events and particles that pass, without neutrinos and particles of zero pT."""
-        values = {"weight": ak.to_numpy(read.weight)} | _scalars(read)
-        is_kept = _passing(self._cuts("events"), values, len(read))
+        is_kept = _passing(self._cuts("events"), event_values(read), len(read))
         read = read if is_kept.all() else read[is_kept]
         return Events(
             ak.to_numpy(read.id),
             ak.to_numpy(read.group),
-            ak.to_numpy(read.weight),
+            ak.to_numpy(read.weight) * self._factors(read),
             _scalars(read),
             self._particles(read, "truth") if "truth" in read.fields else Particles.of(np.zeros(len(read), int)),
             self._particles(read, "detector"),
+            _passing(self._cuts("trigger"), event_values(read), len(read)) if self.trigger else None,
         )
+
+    def _factors(self, read: ak.Array) -> Array:
+        scalars = _scalars(read)
+        formula = parse(self.weight or "1")
+        factors = formula.numbers(scalars)
+        is_missing = [is_marker(scalars[name]).any() for name in formula.names]
+        if any(is_missing) or not np.isfinite(factors).all():
+            raise InputError(
+                f"the weight '{self.weight}' is not finite in some event, or a value in it is missing; "
+                "drop such events under 'select.events'"
+            )
+        return factors
 
     def undecided(self, read: ak.Array) -> int:
         """How many events lack a scalar that the cuts use."""
@@ -87,6 +106,11 @@ class Selection(Model):
             return events
         kept = passing(cuts, events.detector.columns(), len(events.detector.pt))
         return replace(events, detector=events.detector.select(kept))
+
+
+def event_values(read: ak.Array) -> dict[str, Array]:
+    """What a cut on events may use."""
+    return {"weight": ak.to_numpy(read.weight)} | _scalars(read)
 
 
 def _scalars(read: ak.Array) -> dict[str, Array]:

@@ -18,6 +18,7 @@ from jqexp.core.streams import mix
 from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
 from jqexp.reconstruction.clustering import JetChanges, JetDefinition, cluster, cluster_with_ghosts, cones
+from jqexp.reconstruction.jet_energy import JetEnergy
 
 # Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
 _CHECKED_PARTICLES = 5000
@@ -112,6 +113,7 @@ class JetFinder:
     events: Events
     views: Mapping[str, View]
     definition: JetDefinition
+    energy: JetEnergy | None = None
     _found: dict[str, Found] = field(default_factory=dict)
     _prepared: dict[str, _Prepared] = field(default_factory=dict)
 
@@ -126,6 +128,8 @@ class JetFinder:
                 found = self._clustered(view, prepared, definition)
             scalars = {key: values[found.event] for key, values in self.events.scalars.items()}
             found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event], scalars=scalars))
+            if view.source == "detector" and self.events.triggered is not None:
+                found = found.cut(self.events.triggered[found.event], "jets in triggered events")
             if view.leading_track or view.max_track:
                 hardest = found.jets.particles.max(found.jets.particles.pt)
                 passing = (hardest >= view.leading_track) & (hardest <= (view.max_track or np.inf))
@@ -148,15 +152,18 @@ class JetFinder:
 
     def _clustered(self, view: View, prepared: _Prepared, definition: JetDefinition) -> Found:
         radius = definition.radius
-        min_pt = definition.min_pt
+        energy = self.energy if view.source == "detector" else None
+        min_pt = definition.min_pt / energy.largest_factor() if energy else definition.min_pt
         if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:
             constituents, ghosts, event = cluster_with_ghosts(prepared.particles, prepared.ghosts, radius, min_pt)
             jets = view.subtract.subtract_jets(Catchment(Jets.of(constituents, radius), ghosts, is_cone=False))
         else:
             constituents, event = cluster(prepared.particles, radius, min_pt)
             jets = Jets.of(constituents, radius)
+        if energy:
+            jets = energy(jets, self.events.id[event])
         order = np.lexsort((-jets.pt, event))
-        order = order[jets.pt[order] >= min_pt]
+        order = order[jets.pt[order] >= definition.min_pt]
         jets, event = jets.take(order), event[order]
         rank, ids = np.arange(len(event)) - np.searchsorted(event, event), self.events.id[event]
         of_event: dict[str, Any] = {

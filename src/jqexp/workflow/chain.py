@@ -76,10 +76,12 @@ class Chain:
     seed: int
     pools: dict[str, Stored] = field(default_factory=dict)
 
+    def uses_detector(self, view: str) -> bool:
+        return any(self.views[name].source == "detector" for name in lineage(view, self.views))
+
     def needs_steps(self, view: str) -> bool:
         """Embedding regroups events by their background, which concerns their truth jets too."""
-        detector = any(self.views[name].source == "detector" for name in lineage(view, self.views))
-        return bool(self.sample.steps) and (detector or bool(self.pools))
+        return bool(self.sample.steps) and (self.uses_detector(view) or bool(self.pools))
 
     def read(self, chunk: Chunk) -> tuple[Events, Counter[str]] | None:
         """The selected events and their cutflow, or nothing if the file is bad and may be skipped."""
@@ -202,7 +204,7 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
     groups = []
     for batch in chain.batches(events, order.needs_steps()):
         groups.append(batch.group)
-        finder = JetFinder(batch, chain.views, chain.definition)
+        finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy)
         for view in order.parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)

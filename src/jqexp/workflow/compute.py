@@ -66,7 +66,7 @@ def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
     shifts = _shifts(plan, workers, nominal, folder)
     studies = {}
     for name, study in plan.config.studies.items():
-        studies[name] = study.judge(with_systematics(nominal[name], shifts[name], plan.config))
+        studies[name] = study.judge(with_systematics(name, nominal[name], shifts[name], plan.config))
     return Results(
         name=plan.config.name,
         jets=dict(plan.config.jets),

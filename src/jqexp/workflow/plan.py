@@ -14,6 +14,7 @@ from jqexp.reconstruction.views import lineage
 from jqexp.simulation.embedding import Embed
 from jqexp.studies.base import Need
 from jqexp.workflow.acceptances import Acceptances
+from jqexp.workflow.biased_cuts import refuse_jet_dependent_cuts
 from jqexp.workflow.cache import Stored, cache_key, hashed_name
 from jqexp.workflow.chain import Chain, Chunk, Order
 from jqexp.workflow.inputs import SampleInputs, Surveyor
@@ -161,7 +162,7 @@ class Plan:
     def variations(self) -> list[Variation]:
         variations = []
         for name, systematic in self.config.systematics.items():
-            for patch in systematic.patches:
+            for patch in systematic.patches or []:
                 config = varied(self.source, name, patch)
                 with blamed_on(self.source, "systematics", name):
                     self._require_same_layout(config)
@@ -209,18 +210,23 @@ class Plan:
 
 
 def _check_responses(probe: Probe, source: Source) -> None:
-    """Each simulation that a correction to the truth level rests on."""
+    """Each simulation that a correction to the truth level rests on, and the cuts of the classes that it corrects."""
     config = probe.config
     used_by: dict[str, str] = {}
+    corrected: dict[str, None] = {}
     for name, study in config.studies.items():
         for correction in parts_of(study, Correction):
             if any(config.views[view].source == "truth" for view in lineage(correction.to, config.views)):
                 for each in study.classes:
+                    corrected[config.split_half(each)[0]] = None
                     for sample in (correction.response_of(each), *correction.closure_samples_of(each, study.classes)):
                         used_by.setdefault(config.split_half(sample)[0], name)
     for sample, name in used_by.items():
         with blamed_on(source, "studies", name, "correct"):
             probe.refuse_cut_truth(sample)
+    for sample in corrected | used_by:
+        with blamed_on(source, "samples", sample, "select", "events"):
+            refuse_jet_dependent_cuts(sample, config.samples[sample], probe.inputs[sample])
 
 
 def _events_key(chain: Chain) -> str:
@@ -235,4 +241,6 @@ def _view_key(chain: Chain, view: str) -> str:
     sample, recipes = chain.sample, [chain.views[name].as_stored() for name in lineage(view, chain.views)]
     pools = [pool.path.name for pool in chain.pools.values()]
     simulation = [chain.seed, chain.name, sample.steps, pools] if chain.needs_steps(view) else []
-    return cache_key(sample.reader, sample.select, sample.max_pt_over_pthat, simulation, chain.definition, recipes)
+    energy = sample.jet_energy if chain.uses_detector(view) else None
+    cuts = sample.select, sample.max_pt_over_pthat
+    return cache_key(sample.reader, cuts, simulation, energy, chain.definition, recipes)

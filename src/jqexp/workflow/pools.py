@@ -95,6 +95,8 @@ class Listing:
         if (read := self.chain.read(chunk)) is None:
             return
         selected, _ = read
+        if self.is_pool and selected.triggered is not None:
+            selected = selected.take(np.flatnonzero(selected.triggered))
         batches = [self.veto(batch) if self.veto else batch for batch in self.chain.batches(selected, True)]
         parts = [
             Catalogue(b.id, b.group, b.weight, np.zeros(len(b), int), np.zeros(len(b), int), b.scalars) for b in batches

@@ -27,5 +27,5 @@ def resolved_config(plan: Plan) -> dict[str, Any]:
     for variation in plan.variations:
         changes = dict(_changes(settings, _settings(variation.plan.config)))
         patches[variation.name].append(changes or {"seed": plan.config.seed})
-    systematics = {name: each | {"patches": patches[name]} for name, each in settings["systematics"].items()}
+    systematics = {name: each | {"patches": patches[name] or None} for name, each in settings["systematics"].items()}
     return settings | {"systematics": systematics}

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from jqexp.config.model import Config
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
 from jqexp.results.base import Name, StudyResult
 from jqexp.results.numbers import Number, listed_values, with_numbers
+from jqexp.results.spectrum import BinnedPoints
 from jqexp.statistics.uncertainty import grouped, largest, with_sources
 
 Shifts = dict[Name, Floats]
@@ -43,17 +44,32 @@ def _renamed(nominal: Iterable[Name], varied: Iterable[Name]) -> dict[str, str]:
     return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
 
 
-def with_systematics(nominal: StudyResult, shifts: Mapping[str, list[Shifts]], config: Config) -> StudyResult:
+def with_systematics(
+    study: str, nominal: StudyResult, shifts: Mapping[str, list[Shifts]], config: Config
+) -> StudyResult:
     """`shifts` has those of each patch of each systematic."""
 
     def with_errors(name: Name, number: Number) -> Any:
         groups: dict[str | None, dict[str, Floats]] = {}
-        for systematic, patches in shifts.items():
-            group = config.systematics[systematic].group
-            groups.setdefault(group, {})[systematic] = largest([patch[name] for patch in patches])
+        for title, systematic in config.systematics.items():
+            moved = [patch[name] for patch in shifts.get(title, [])]
+            if isinstance(number, BinnedPoints) and systematic.smooth is not None:
+                moved = [smoothed(shift, number, systematic.smooth) for shift in moved]
+            if isinstance(number, BinnedPoints) and systematic.relative and study in (systematic.studies or [study]):
+                moved = [systematic.relative * np.array(number.values)]
+            if moved:
+                groups.setdefault(systematic.group, {})[title] = largest(moved)
         sources = groups.pop(None, {})
         for group, members in groups.items():
-            sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "rms"))
-        return with_sources(number, sources)  # type: ignore[type-var]
+            sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "max"))
+        return with_sources(number, sources) if sources else number  # type: ignore[type-var]
 
-    return with_numbers(nominal, with_errors) if shifts else nominal
+    return with_numbers(nominal, with_errors) if config.systematics else nominal
+
+
+def smoothed(shift: Floats, spectrum: BinnedPoints, degree: int) -> Floats:
+    """The values times a polynomial in the bin number, fitted to the shift with the statistical errors as weights."""
+    values = np.array(spectrum.values)
+    terms = values[:, None] * np.vander(np.linspace(-1, 1, len(values)), degree + 1)
+    weights = ratio(np.ones(len(values)), np.array(spectrum.stat))
+    return terms @ np.linalg.lstsq(terms * weights[:, None], shift * weights)[0]

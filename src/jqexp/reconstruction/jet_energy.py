@@ -1,0 +1,39 @@
+"""A change of the measured jets' energy, for a systematic error."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import scipy
+from pydantic import Field
+
+from jqexp.core.arrays import Ids
+from jqexp.core.jets import Jets
+from jqexp.core.plugins import Model
+from jqexp.core.streams import key, mix
+
+# In standard deviations. A smearing ends here, so that it is known which jets can reach `min_pt`.
+_REACH = 4.0
+# Two jets of an event differ by far more than this in azimuth, and rounding by far less.
+_AZIMUTH_STEP = 1e-4
+
+
+class JetEnergy(Model):
+    """Multiplies each detector-level jet, with its constituents, by `scale` and a Gaussian of relative `resolution`."""
+
+    scale: Annotated[float, Field(ge=0.5, le=2)] = 1.0
+    resolution: Annotated[float, Field(ge=0, le=0.2)] = 0.0
+
+    def largest_factor(self) -> float:
+        return self.scale * (1 + _REACH * self.resolution)
+
+    def __call__(self, jets: Jets, events: Ids) -> Jets:
+        """A jet's random number comes from its event's id and its azimuth, so it owes nothing to the chunks."""
+        hashed = mix(np.round(jets.phi / _AZIMUTH_STEP).astype(np.int64), mix(events, key("jet energy")))
+        noise = np.clip(scipy.special.ndtri((hashed >> np.uint64(11)) / 2.0**53), -_REACH, _REACH)
+        factors = self.scale * (1 + self.resolution * noise)
+        particles = jets.particles
+        scaled = replace(
+            particles, pt=particles.pt * factors[particles.row], mass=particles.mass * factors[particles.row]
+        )
+        return replace(jets, particles=scaled, pt=jets.pt * factors)
