@@ -26,7 +26,7 @@ samples:
     select.events: bit(event_selection, 0) and abs(vz) < 10
     steps:
       # Matched in vertex z, and in centrality to the events of `aa`.
-      embed: {type: embed, into: minbias, match: {centrality: 5, vz: 5}}
+      embed: {type: embed, into: minbias, follow: aa, match: {centrality: 5, vz: 5}}
       # Yours. Either may be a ROOT histogram: {file: maps.root, histogram: name, axes: [pt, eta, centrality]}
       tracking:
         type: equal_tracking
@@ -41,12 +41,17 @@ samples:
       - {files: [mc/bin1/*.root], cross_section: 1.0e-3, pthat_max: 100}
       - {files: [mc/bin2/*.root], cross_section: 1.0e-4, pthat_max: 200}
     max_pt_over_pthat: 4
+  # The usual reference: pp as it was measured, with a response of its own. If the pp data are triggered, give
+  # the trigger as `select.trigger` of `pp`, so that its loss is corrected.
+  plain_pp: {like: pp, label: pp, steps: {}}
+  plain_mc: {like: mc, label: Simulation, steps: {}}
 
 jets: {radius: 0.4, max_eta: 0.5, min_pt: 40}
 
 views:
-  truth: {from: truth}
+  truth: {from: truth, jets: {min_pt: 20}}  # jets move up from below min_pt
   reco: {from: detector, subtract: {type: constituent, max_distance: 0.25}, leading_track: 5, max_track: 100}
+  plain: {from: detector, leading_track: 5, max_track: 100}
   away: {from: detector, cone: {around: reco, turn: 90}}
 
 defaults:
@@ -65,10 +70,18 @@ studies:
     observable: girth
     bins: [0, 0.04, 0.06, 0.09, 0.3]
     correct: {type: bayes, to: truth, response: mc}
+  girth_over_plain_pp:
+    like: girth
+    classes: [aa, plain_pp]
+    views: [{aa: reco, plain_pp: plain}]
+    correct.response: {aa: mc, plain_pp: plain_mc}
   corrected: {type: roc, classifiers: [pfn], correct: {type: omnifold, to: truth, response: mc}}
 
 systematics:
-  tracking: {samples.mc.steps.tracking.aa.values: [[0.67, 0.71], [0.77, 0.79]]}  # yours
+  # Yours. If Pb-Pb tracking is worse than thought, the embedded pp and the simulation must both lose more tracks.
+  # `mc` is like `pp`, and follows it. A patch of `mc` alone would move both classes alike, and cancel.
+  tracking: {samples.pp.steps.tracking.aa.values: [[0.67, 0.71], [0.77, 0.79]]}
+  pp_tracking: {samples.plain_mc.steps: {loss: {type: tracker, efficiency: 0.97}}}
   subtraction: [{views.reco.subtract.max_distance: 0.05}, {views.reco.subtract.max_distance: 0.7}]
 
 style: {experiment: ALICE, label: Work in progress, sqrt_s_nn: 5.36, system: Pb-Pb, centrality: 0-10%, jets: charged-particle}

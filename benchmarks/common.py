@@ -14,6 +14,8 @@ for variable in (
     os.environ[variable] = "1"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+# numba would take this folder's coverage.py for the package of that name.
+sys.path[:] = [each for each in sys.path if Path(each).resolve() != Path(__file__).resolve().parent]
 
 
 def best_times(*functions, rounds=3):

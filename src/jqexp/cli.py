@@ -127,6 +127,19 @@ def demo(
 
 
 @app.command()
+def toy_run(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write its 1.3 GB.")],
+    seed: Annotated[int, typer.Option(min=0, help="Of all random numbers.")] = 1,
+    loss: Annotated[float, typer.Option(min=0, max=0.5, help="A Pb-Pb jet's mean logarithmic energy loss.")] = 0.2,
+) -> None:
+    """Write a toy run of minimum-bias Pb-Pb, triggered pp and simulation, for minimum_bias_run.yaml."""
+    from jqexp.workflow.toy_run import write_toy_run
+
+    with _reporting_bad_input():
+        write_toy_run(folder, seed, loss)
+
+
+@app.command()
 def inspect(file: Annotated[str, typer.Argument(metavar="FILE", help="A path or a root:// URL.")]) -> None:
     """Say what is in a file, and print a reader block to paste."""
     from jqexp.workflow.inspection import inspect

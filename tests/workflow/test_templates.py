@@ -44,3 +44,5 @@ def test_a_template_runs_on_files_of_its_layout(name, tmp_path):
     assert results.studies["halves"].passed and results.studies["background"].passed
     assert results.studies["information"].curves[0].auc.value > 0.6
     assert "tracking" in results.studies["girth"].ratio.sources
+    assert results.studies["information"].curves[0].auc.sources["tracking"] > 0
+    assert "pp_tracking" in results.studies["girth_over_plain_pp"].ratio.sources
