@@ -6,12 +6,14 @@ from jqexp.config.catalogue import description, parameters, plugins
 from jqexp.config.model import Config
 from jqexp.config.samples import PtHatBin, Sample
 from jqexp.config.systematics import Systematic
+from jqexp.corrections.binned.bayes import Cells
 from jqexp.learning.discovery_training import Architecture
 from jqexp.learning.network_classifier import Tuning
 from jqexp.readers.mapped_reader import Scalar
 from jqexp.readers.mapping import ParticleMapping
 from jqexp.readers.selection import Selection
 from jqexp.reconstruction.clustering import JetChanges, JetDefinition
+from jqexp.reconstruction.jet_energy import JetEnergy
 from jqexp.reconstruction.views import Cone, View
 from jqexp.results.style import Style
 from jqexp.simulation.maps import Histogram, Table
@@ -23,6 +25,7 @@ STRUCTURE = {
     "pthat_bins": PtHatBin,
     "exposure": Exposure,
     "select": Selection,
+    "jet_energy": JetEnergy,
     "truth, detector": ParticleMapping,
     "a scalar": Scalar,
     "a map, as a table": Table,
@@ -31,6 +34,7 @@ STRUCTURE = {
     "a view": View,
     "a view's jets": JetChanges,
     "cone": Cone,
+    "detector_bins, truth_bins": Cells,
     "tune": Tuning,
     "network": Architecture,
     "a systematic": Systematic,
