@@ -2,7 +2,7 @@
 # into, triggered pp data that are not embedded, and a pp simulation in pT-hat bins.
 #
 #   jqexp toy-run run
-#   jqexp run analysis_configs/minimum_bias_run.yaml --set data_dir=run
+#   jqexp run analysis_configs/minimum_bias_run.yaml --set data_dir=$PWD/run
 #
 # The exposures and cross sections are those of that toy run.
 schema: 1
