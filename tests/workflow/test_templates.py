@@ -3,9 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import uproot
 from support import layouts, toys
 
 import jqexp
+from jqexp.readers.root import SEED_KEY
 
 CONFIGS = Path(__file__).parents[2] / "analysis_configs"
 TEMPLATES = {"alice_run2": layouts.alice_run2, "alice_run3": layouts.alice_o2, "cms_hiforest": layouts.hiforest}
@@ -38,6 +40,10 @@ def test_a_template_runs_on_files_of_its_layout(name, tmp_path):
     write(tmp_path / "pp/a.root", charged(2), 0 * centrality - 1)
     for number in (1, 2):
         write(tmp_path / f"mc/bin{number}/a.root", charged(2 + number), 0 * centrality - 1, charged(2 + number))
+    # Otherwise the draws from the pool follow the files' bytes, and a null test fails now and then, as it should.
+    for path in tmp_path.rglob("*.root"):
+        with uproot.update(path) as file:
+            file[SEED_KEY] = str(path.relative_to(tmp_path))
     results = jqexp.run(
         CONFIGS / f"template_{name}.yaml", tmp_path / "out", overrides=QUICK | {"data_dir": str(tmp_path)}
     )

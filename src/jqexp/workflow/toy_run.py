@@ -48,7 +48,7 @@ def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
     folder = OutputFolder(absolute(out), manifest=".jqexp-toy-run.json")
     with folder.staging() as staged:
 
-        def write(name: str, note: str = "", **branches: Particles | Array) -> None:
+        def write(name: str, note: str = "", /, **branches: Particles | Array) -> None:
             folder.refuse_foreign([name])
             _write(staged / name, f"{seed} {name}", note, branches)
 
