@@ -4,7 +4,8 @@
 #   jqexp toy-run run
 #   jqexp run analysis_configs/minimum_bias_run.yaml --set data_dir=$PWD/run
 #
-# The exposures and cross sections are those of that toy run.
+# The exposures and cross sections are those of that toy run. On it, OmniFold fails one refolding test, so the run exits
+# with 3: see docs/measurements.md.
 schema: 1
 name: minimum_bias_run
 seed: 1

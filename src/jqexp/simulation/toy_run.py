@@ -10,7 +10,6 @@ import numpy as np
 from jqexp.core.arrays import Floats, wrap
 from jqexp.core.jets import Momenta
 from jqexp.core.particles import Particles
-from jqexp.reconstruction.clustering import cluster
 
 PTHAT_EDGES = (10.0, 20.0, 35.0, 55.0, 80.0, 120.0, 400.0)
 CROSS_SECTION = 0.06
@@ -27,9 +26,6 @@ _MIN_PT = 0.15
 # The share of the scatterings above a pT-hat of p falls as (p + offset)^-power.
 _OFFSET = 25.0
 _POWER = 6
-# Shapes are cut out with this radius, so that jets of 0.4 have their surroundings.
-_SHAPE_RADIUS = 0.7
-_LEAST_SHAPE_PT = 40.0
 # They give random cones of R = 0.4 a width of 7 GeV.
 _SOFT_PARTICLES = 600
 _SOFT_MEAN_PT = 1.0
@@ -57,8 +53,7 @@ class Dijets:
     loss: float = 0.0
 
     @classmethod
-    def from_events(cls, events: Particles, loss: float = 0.0) -> "Dijets":
-        jets, _ = cluster(events.select(events.charge != 0), _SHAPE_RADIUS, _LEAST_SHAPE_PT)
+    def from_jets(cls, jets: Particles, loss: float = 0.0) -> "Dijets":
         axes = Momenta.of(jets)
         row = jets.row
         centred = Particles.of(

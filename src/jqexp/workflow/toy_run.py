@@ -13,6 +13,7 @@ from jqexp.core.particles import Particles
 from jqexp.core.paths import absolute
 from jqexp.core.streams import key
 from jqexp.readers.root import NOTE_KEY, SEED_KEY
+from jqexp.reconstruction.clustering import cluster
 from jqexp.results.folder import OutputFolder
 from jqexp.simulation import toy_run as toy
 from jqexp.simulation.pythia import generate
@@ -26,6 +27,9 @@ _PP_FILE_EVENTS = 100_000
 _EVENTS_IN_A_PTHAT_BIN = 10_000
 # Generated for the shapes of each of Pb-Pb, pp and the simulation. They hold about as many jets.
 _SHAPE_EVENTS = 4000
+# Shapes are cut out with this radius, so that jets of 0.4 have their surroundings.
+_SHAPE_RADIUS = 0.7
+_LEAST_SHAPE_PT = 40.0
 # A run reads a thousand events at a time.
 _BASKET_EVENTS = 1000
 # In GeV. A scattering with less than this makes no jet that is reported.
@@ -40,9 +44,9 @@ def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
     random = np.random.default_rng(seed)
     generated = [generate(shapes, key(seed, number) % 900_000_000 + 1) for number in range(3)]
     # Five times the loss is the strength at which the toy quenching takes about as much from a jet.
-    quenched = toy.Dijets.from_events(toy_quench(generated[0], 5 * loss, random), loss)
-    vacuum = toy.Dijets.from_events(generated[1])
-    simulation = toy.Dijets.from_events(generated[2])
+    quenched = toy.Dijets.from_jets(_charged_jets(toy_quench(generated[0], 5 * loss, random)), loss)
+    vacuum = toy.Dijets.from_jets(_charged_jets(generated[1]))
+    simulation = toy.Dijets.from_jets(_charged_jets(generated[2]))
     note = f"toy quenching, energy loss {loss:g}"
 
     folder = OutputFolder(absolute(out), manifest=".jqexp-toy-run.json")
@@ -83,6 +87,11 @@ def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
         }
         folder.refuse_foreign(["run.json"])
         (staged / "run.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
+
+
+def _charged_jets(events: Particles) -> Particles:
+    jets, _ = cluster(events.select(events.charge != 0), _SHAPE_RADIUS, _LEAST_SHAPE_PT)
+    return jets
 
 
 def _hard(scatterings: Particles) -> Particles:
