@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jqexp.core.arrays import Ids, Mask
 from jqexp.core.compute import Handle
 from jqexp.core.jets import Jets
-from jqexp.core.streams import half_of, key, mix
+from jqexp.core.streams import half_of, key, uniform
 
 Piece = Handle[Jets]
 Pieces = Sequence[Piece]
@@ -37,8 +37,7 @@ class Share:
         return cls(min(most / max(count, 1), 1.0))
 
     def __call__(self, groups: Ids) -> Mask:
-        uniform = (mix(groups, key("share")) >> 11) / 2.0**53
-        return uniform < self.fraction
+        return uniform(groups, key("share")) < self.fraction
 
 
 @dataclass(frozen=True)

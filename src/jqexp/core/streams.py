@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jqexp.core.arrays import Array, Ids, Ints
+from jqexp.core.arrays import Array, Floats, Ids, Ints
 
 SLICES = 10
 
@@ -28,6 +28,11 @@ def mix(values: Array, salt: int | Ids) -> Ids:
         state *= np.uint64(0x94D049BB133111EB)
         state ^= state >> np.uint64(31)
     return state
+
+
+def uniform(values: Array, salt: int | Ids) -> Floats:
+    """A number in [0, 1) for each integer, from the 53 bits of its hash that a float holds."""
+    return (mix(values, salt) >> np.uint64(11)) / 2.0**53
 
 
 def streams(events: Ids, salt: int) -> Iterator[np.random.Generator]:

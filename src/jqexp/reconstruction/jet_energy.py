@@ -10,7 +10,7 @@ from pydantic import Field
 from jqexp.core.arrays import Ids
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import Model
-from jqexp.core.streams import key, mix
+from jqexp.core.streams import key, mix, uniform
 
 # In standard deviations. A smearing ends here, so that it is known which jets can reach `min_pt`.
 _REACH = 4.0
@@ -29,8 +29,8 @@ class JetEnergy(Model):
 
     def __call__(self, jets: Jets, events: Ids) -> Jets:
         """A jet's random number comes from its event's id and its azimuth, so it owes nothing to the chunks."""
-        hashed = mix(np.round(jets.phi / _AZIMUTH_STEP).astype(np.int64), mix(events, key("jet energy")))
-        noise = np.clip(scipy.special.ndtri((hashed >> np.uint64(11)) / 2.0**53), -_REACH, _REACH)
+        chance = uniform(np.round(jets.phi / _AZIMUTH_STEP).astype(np.int64), mix(events, key("jet energy")))
+        noise = np.clip(scipy.special.ndtri(chance), -_REACH, _REACH)
         factors = self.scale * (1 + self.resolution * noise)
         particles = jets.particles
         scaled = replace(

@@ -11,7 +11,7 @@ from jqexp.core.arrays import Array, Floats, Ids, Ints
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events, require_known
 from jqexp.core.particles import Particles
-from jqexp.core.streams import SLICES, key, mix, slice_of
+from jqexp.core.streams import SLICES, key, mix, slice_of, uniform
 from jqexp.simulation.base import Step, StepContext
 
 Binning = PositiveFloat | Annotated[list[float], Field(min_length=2)] | Literal["exact"]
@@ -119,7 +119,7 @@ class Pool:
 
 def _pick(cumulative: Floats, start: Ints | int, stop: Ints | int, groups: Ids, salt: int) -> Ints:
     """A weighted choice in each range, decided by the event's group."""
-    chance = (mix(groups, salt) >> np.uint64(11)) / 2.0**53
+    chance = uniform(groups, salt)
     target = cumulative[start] + chance * (cumulative[stop] - cumulative[start])
     return np.clip(np.searchsorted(cumulative, target, side="right") - 1, start, np.asarray(stop) - 1)
 

@@ -55,7 +55,8 @@ class Bayes(Correction):
 
     def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
         counts = prepared.count(trials)
-        runs = [Iteration(each, self._pt_cells(prepared)) for each in counts]
+        pt = self._pt_cells(prepared)
+        runs = [Iteration(each, pt) for each in counts]
         convergence = None
         iterations = self.iterations
         if iterations is None or list(trials) == [Trial()]:
@@ -67,9 +68,11 @@ class Bayes(Correction):
         return PtCells(prepared.detector_grid.log_pt(), prepared.truth_grid.log_pt()) if self.warm_start else None
 
     def _followed(self, run: Iteration, counts: Counts, variances: Counts) -> Convergence:
+        weight = typical_weight(counts, variances)
+
         def chi2_after(iterations: int) -> float:
             run.after(iterations)
-            return run.chi2(variances, typical_weight(counts, variances))
+            return run.chi2(variances, weight)
 
         # A cell adds to the chi-square about as often as it holds a measured jet.
         ndf = int(np.count_nonzero((run.purity > 0) & (counts.measured != 0)))

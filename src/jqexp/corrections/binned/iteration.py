@@ -109,6 +109,7 @@ def toy_chi2(
     """Of toy data that are drawn from the refolded result, each with its own draw of the simulation."""
     nominal = Iteration(counts, pt)
     nominal.after(iterations)
+    expected = nominal.expected()
     weight = typical_weight(counts, variances)
 
     def redrawn(sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
@@ -119,7 +120,7 @@ def toy_chi2(
 
     chi2 = []
     for _ in range(_TOYS):
-        measured, measured_squares = redrawn(nominal.expected(), weight * nominal.expected())
+        measured, measured_squares = redrawn(expected, weight * expected)
         fakes, fake_squares = redrawn(counts.fakes, variances.fakes)
         matched, matched_squares = counts.matched.copy(), variances.matched.copy()
         matched.data, matched_squares.data = redrawn(matched.data, matched_squares.data)

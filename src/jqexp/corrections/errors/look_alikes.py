@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from jqexp.core.arrays import Floats
-from jqexp.core.compute import Compute
+from jqexp.core.compute import Compute, Handle
 from jqexp.core.pieces import Share
 from jqexp.core.streams import key
 from jqexp.corrections.problem import Problem, Rows
@@ -44,10 +44,15 @@ def look_alikes(problems: Sequence[Problem], seen: Sequence[Observable], context
         simulation = problem.simulation.thinned(MOST_ROWS, context)
         # One class has the same random deviations in every view, and another class has its own.
         calls.append((inputs.tables(data, simulation, context), key(context.seed, "look-alikes", problem.name)))
+    return as_trials(problems, context.store(other_truths, calls, "look-alike truths"), COUNT)
+
+
+def as_trials(problems: Sequence[Problem], truths: Sequence[Handle[FactorsById]], count: int) -> list[list[Trial]]:
+    """For each problem, a trial for each of `count` truths that were made of `MOST_ROWS` of its simulation."""
     trials: list[list[Trial]] = []
-    for problem, truths in zip(problems, context.store(other_truths, calls, "look-alike truths"), strict=True):
+    for problem, own in zip(problems, truths, strict=True):
         share = Share.at_most(MOST_ROWS, problem.simulation.count())
-        trials.append([LookAlike(truths, number, share.fraction) for number in range(COUNT)])
+        trials.append([LookAlike(own, number, share.fraction) for number in range(count)])
     return trials
 
 

@@ -15,11 +15,10 @@ import scipy
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.jets import Jets
-from jqexp.core.pieces import Share
 from jqexp.corrections.base import Solution
-from jqexp.corrections.errors.look_alikes import MOST_ROWS
+from jqexp.corrections.errors.look_alikes import MOST_ROWS, as_trials
 from jqexp.corrections.problem import Problem, Rows, at_rows, per_jet
-from jqexp.corrections.trials import FactorsById, LookAlike, Trial
+from jqexp.corrections.trials import FactorsById, Trial
 
 MOSTLY_UNSEEN = 0.1
 """Half of the 20% of the jets that the least tilt moves."""
@@ -57,11 +56,7 @@ def tilts(problems: Sequence[Problem], nominal: Sequence[Handle[Solution]], cont
         thinned = problem.simulation.thinned(MOST_ROWS, context)
         values = per_jet(context, _WithHardCore(problem.target.variable), thinned.truth, "hard cores")
         calls.append((thinned.rows, values, problem.simulation.rows, solution, problem.target.windows))
-    trials: list[list[Trial]] = []
-    for problem, truths in zip(problems, context.store(tilted_truths, calls, "tilted truths"), strict=True):
-        share = Share.at_most(MOST_ROWS, problem.simulation.count())
-        trials.append([LookAlike(truths, number, share.fraction) for number in range(_COUNT)])
-    return trials
+    return as_trials(problems, context.store(tilted_truths, calls, "tilted truths"), _COUNT)
 
 
 def tilted_truths(
