@@ -14,6 +14,7 @@ from jqexp.core.streams import slice_of
 from jqexp.learning.folds import Folds, fit_fold
 from jqexp.learning.saved import TrainedModel
 from jqexp.learning.sparse import Moments
+from jqexp.learning.trees import Bins
 from jqexp.observables.base import table
 from jqexp.observables.shapes import Girth
 from jqexp.statistics import auc
@@ -69,7 +70,9 @@ def test_a_network_sees_identity_only_when_asked(field):
 
 def test_exported_trees_score_as_scikit_learn_does():
     classifier, inputs, fit = fitted({"type": "trees", "observables": ["girth", "multiplicity"]})
-    expected = classifier.boosted(inputs, FOLDS.lesson(0)).decision_function(inputs[HELD_OUT])
+    lesson = FOLDS.lesson(0)
+    numbers = Bins.of(inputs[lesson.training], lesson.weights[lesson.training]).numbers(inputs)
+    expected = classifier.boosted(numbers, lesson).decision_function(numbers[HELD_OUT])
     np.testing.assert_allclose(fit.scores, expected, atol=1e-9)
     with pytest.raises(InputError, match="negative weights"):
         classifier.fit(inputs, replace(FOLDS, weights=np.where(np.arange(1800) % 9, 1.0, -1)).lesson(0))

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, kept as plain arrays so that a saved model outlives scikit-learn's versions."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -16,6 +17,36 @@ if TYPE_CHECKING:
 
 _NODE_FIELDS = ("feature_idx", "num_threshold", "left", "right", "is_leaf", "value")
 _GROUPS = 32
+# As many as scikit-learn makes.
+_BINS = 255
+
+
+@dataclass(frozen=True)
+class Bins:
+    """For each column, the upper `edges` of bins of equal weight, which belong to them. The last one is infinite.
+
+    Trees cut between bins. scikit-learn would bin weighted rows itself, but takes longer for that than for the trees.
+    """
+
+    edges: Floats
+
+    @classmethod
+    def of(cls, table: Floats, weights: Floats) -> "Bins":
+        edges = np.full((table.shape[1], _BINS), np.inf)
+        for own, column in zip(edges, table.T, strict=True):
+            distinct = np.unique(column)
+            if len(distinct) >= _BINS:
+                distinct = np.quantile(column, np.arange(1, _BINS) / _BINS, weights=weights, method="inverted_cdf")
+            own[: len(distinct)] = distinct
+        return cls(edges)
+
+    def numbers(self, table: Floats) -> Floats:
+        numbers = [np.searchsorted(own, column) for own, column in zip(self.edges, table.T, strict=True)]
+        return np.column_stack(numbers).astype(np.float64)
+
+    def values(self, columns: Ints, cuts: Floats) -> Floats:
+        """For cuts `number <= cut` in these columns, the same cuts on the values."""
+        return self.edges[columns, np.minimum(cuts, _BINS - 1).astype(np.int64)]
 
 
 class TableTrees(FeatureLearner):
@@ -26,18 +57,20 @@ class TableTrees(FeatureLearner):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.07
 
     def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
-        model = self.boosted(inputs, lesson)
+        if (lesson.weights < 0).any():
+            raise InputError("boosted trees cannot learn from negative weights; use a network")
+        bins = Bins.of(inputs[lesson.training], lesson.weights[lesson.training])
+        model = self.boosted(bins.numbers(inputs), lesson)
         # scikit-learn has no public way to the nodes. A test compares the copied trees with its own predictions.
         nodes = [predictor.nodes for (predictor,) in model._predictors]
         joined = np.concatenate(nodes)
         parameters = {name: np.ascontiguousarray(joined[name]) for name in _NODE_FIELDS}
+        parameters["num_threshold"] = bins.values(joined["feature_idx"], joined["num_threshold"])
         return parameters | {"roots": offsets_of(np.array([len(tree) for tree in nodes]))[:-1]}
 
     def boosted(self, inputs: Floats, lesson: Lesson) -> "HistGradientBoostingClassifier":
         from sklearn.ensemble import HistGradientBoostingClassifier
 
-        if (lesson.weights < 0).any():
-            raise InputError("boosted trees cannot learn from negative weights; use a network")
         rows, checked = lesson.training, lesson.validation
         model = HistGradientBoostingClassifier(
             learning_rate=self.learning_rate,
