@@ -48,6 +48,9 @@ class Regression:
     loss     = -sum_target w log(p) - sum_source w log(1 - p) + ridge c . c / 2
     gradient = sum_target w (1 - p) x - sum_source w p x - ridge c          (downhill)
     Hessian  = sum_both w p (1 - p) x x^T + ridge
+
+    A row of negative weight counts as a positive one of the other sample. Otherwise the loss would fall without end
+    where such rows happen to stand alone. That damps the ratio, and leaves it 1 where the signed sums agree.
     """
 
     target: Features
@@ -66,7 +69,7 @@ class Regression:
         # Of the product of step and gradient, for a step with the spread `LINEAR`.
         short = LINEAR**2 * float(self.source_weights.sum()) / 2
         coefficients = np.zeros(self.target.size)
-        total_weight = self.target_weights.sum(dtype=np.float64) + self.source_weights.sum(dtype=np.float64)
+        total_weight = sum(np.abs(each).sum(dtype=np.float64) for each in (self.target_weights, self.source_weights))
         least_loss = np.log(2) * total_weight
         for _ in range(_NEWTON_STEPS):
             gradient, hessian = self.derivatives(coefficients)
@@ -83,24 +86,35 @@ class Regression:
         return Ratio(coefficients, hessian)
 
     def _loss(self, coefficients: Floats) -> float:
-        of_target = self.target_weights @ np.logaddexp(0, -self.target.times(coefficients), dtype=np.float64)
-        of_source = self.source_weights @ np.logaddexp(0, self.source.times(coefficients), dtype=np.float64)
+        of_target = _cross_entropy(self.target_weights, self.target.times(coefficients))
+        of_source = _cross_entropy(-self.source_weights, self.source.times(coefficients))
         return float(of_target + of_source + self.ridge * coefficients @ coefficients / 2)
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Hessian]:
         """The gradient and the Hessian."""
         p = probabilities(self.source, coefficients)
+        of_source = self.source_weights * misjudged(-self.source_weights, p)
         if self.target is self.source:
             # Step 2 has the same rows on both sides, so one pass serves both.
-            gradient = self.source.sums(self.target_weights * (1 - p) - self.source_weights * p)
+            gradient = self.source.sums(self.target_weights * misjudged(self.target_weights, p) - of_source)
             curvature = self.source.gram((np.abs(self.target_weights) + np.abs(self.source_weights)) * p * (1 - p))
         else:
-            gradient = -self.source.sums(self.source_weights * p)
+            gradient = -self.source.sums(of_source)
             curvature = self.source.gram(self.source_weights * p * (1 - p))
             p = probabilities(self.target, coefficients)
-            gradient += self.target.sums(self.target_weights * (1 - p))
+            gradient += self.target.sums(self.target_weights * misjudged(self.target_weights, p))
             curvature += self.target.gram(self.target_weights * p * (1 - p))
         return gradient - self.ridge * coefficients, Hessian.of(regularised(curvature, self.ridge))
+
+
+def _cross_entropy(signed: Floats, log_odds: Floats) -> float:
+    """Of rows whose weights are positive if they count for the target, and negative if for the source."""
+    return float(np.abs(signed) @ np.logaddexp(0, -np.sign(signed) * log_odds, dtype=np.float64))
+
+
+def misjudged(signed: Floats, p: Floats) -> Floats:
+    """The probability of the sample that a row does not count for, with signs as in `_cross_entropy`."""
+    return np.where(signed > 0, 1 - p, p)
 
 
 def probabilities(features: Features, coefficients: Floats) -> Floats:
