@@ -63,8 +63,11 @@ def _value(each: Series, index: int) -> Table:
     }
     if isinstance(points, BinnedPoints) and points.global_error:
         errors["sys,global"] = points.global_error * abs(points.values[index])
-    labelled = [{"symerror": size, "label": label} for label, size in errors.items()]
-    return {"value": points.values[index]} | ({"errors": labelled} if any(errors.values()) else {})
+    labelled: dict[str, Table] = {label: {"symerror": size, "label": label} for label, size in errors.items()}
+    for name, (down, up) in points.one_sided.items():
+        label = f"sys,{_text(name)}"
+        labelled[label] = {"asymerror": {"plus": up[index], "minus": 0 - down[index]}, "label": label}
+    return {"value": points.values[index]} | ({"errors": [*labelled.values()]} if any(errors.values()) else {})
 
 
 def _tables(each: Series, qualifiers: list[Table]) -> Iterator[tuple[str, str, Table]]:

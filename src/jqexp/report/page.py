@@ -15,7 +15,7 @@ from jqexp.results.base import Results
 def _breakdown(each: Series) -> Table:
     points, binned = each.points, len(each.x) > len(each.points.values)
     statistical = {f"stat., {role}": sizes for role, sizes in points.stat_sources.items()} or {"stat.": points.stat}
-    columns = statistical | points.sources | {"all syst.": points.syst}
+    columns = statistical | points.sources | {"all syst.": points.syst} | points.one_sided_totals()
     rows = [
         [
             f"{each.x[i]:.4g} to {each.x[i + 1]:.4g}" if binned else str(each.x[i]),

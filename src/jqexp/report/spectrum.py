@@ -46,12 +46,12 @@ _NORMALISED = {
 
 def draw_points(axes: Axes, edges: list[float], points: Points, shade: str, shape: str) -> Any:
     """Statistical bars in systematic boxes."""
-    values, stat, syst = (np.array(each, float) for each in (points.values, points.stat, points.syst))
+    values, stat, down, up = (np.array(each, float) for each in (points.values, points.stat, *points.syst_sides()))
     values = np.where(points.defined, values, np.nan) if isinstance(points, Ratio) else values
     widths = np.diff(edges)
     centres = edges[:-1] + widths / 2
-    if np.nansum(syst) > 0:
-        boxes = axes.bar(centres, 2 * syst, widths, values - syst, color=shade, alpha=0.22, linewidth=0)
+    if np.nansum(down + up) > 0:
+        boxes = axes.bar(centres, down + up, widths, values - down, color=shade, alpha=0.22, linewidth=0)
         for box in boxes:
             box.sticky_edges.y.clear()
     return axes.errorbar(centres, values, stat, widths / 2, shape, color=shade, markersize=7, linewidth=1.5)
@@ -97,6 +97,13 @@ def panels(result: SpectrumResult) -> Iterator[Panel]:
             if window.pt and len(view.windows) > 1:
                 name += (f"pt_{window.pt[0]:g}_{window.pt[1]:g}",)
             yield Panel(view, window, name)
+
+
+def _shown_pt(result: SpectrumResult, panel: Panel) -> tuple[float, float] | None:
+    """The jets' pT window. Without one, a spectrum of the pT itself shows the jets in its bins."""
+    if panel.window.pt is None and result.observable == "pt":
+        return result.edges[0], result.edges[-1]
+    return panel.window.pt
 
 
 def _spectra(result: SpectrumResult, panel: Panel, canvas: Canvas) -> Figure:
@@ -174,7 +181,7 @@ def _distinct_responses(window: WindowSpectra) -> dict[Name, ResponseReport]:
 def _figures(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Name, Figure]]:
     label = axis_label(result)
     for panel in panels(result):
-        canvas = whole.showing(panel.view.view, panel.window.pt)
+        canvas = whole.showing(panel.view.view, _shown_pt(result, panel))
         classes = panel.window.classes
         yield ("spectrum", *panel.name), _spectra(result, panel, canvas)
         for suffix, response in _distinct_responses(panel.window).items():
@@ -212,7 +219,7 @@ def _series(result: SpectrumResult) -> Iterator[Series]:
     level = f"corrected by {result.correction}" if result.correction else "not corrected"
     for panel in panels(result):
         about = f"{result.observable} in the view {panel.title}, {level}"
-        pt = panel.window.pt
+        pt = _shown_pt(result, panel)
         for name, spectrum in panel.window.classes.items():
             filled = [value != 0 for value in spectrum.values]
             yield Series((*panel.name, name), f"{name}: {about}", *axis, density_label(result), spectrum, filled, pt=pt)

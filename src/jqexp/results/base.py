@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, computed_field
 
 from jqexp.results.style import Style
@@ -40,7 +41,8 @@ class Points(Record):
     """Numbers with their standard errors. `covariance` is statistical.
 
     `syst` is the quadrature sum of `sources`. For a corrected result, `stat_sources` splits `stat` into
-    the data's and the simulation's.
+    the data's and the simulation's. A source that is `one_sided` has its error downwards and upwards there; in
+    `sources`, `syst` and the covariance it counts with the larger of the two.
     """
 
     values: Vector
@@ -50,13 +52,27 @@ class Points(Record):
     syst_covariance: Matrix
     sources: dict[str, Vector] = {}
     stat_sources: dict[str, Vector] = {}
+    one_sided: dict[str, tuple[Vector, Vector]] = {}
+
+    def syst_sides(self) -> tuple[Vector, Vector]:
+        """The systematic error downwards and upwards."""
+        if not self.one_sided:
+            return self.syst, self.syst
+        sides = [self.one_sided.get(name, (sizes, sizes)) for name, sizes in self.sources.items()]
+        down, up = np.linalg.norm(sides, axis=0)
+        return down.tolist(), up.tolist()
+
+    def one_sided_totals(self) -> dict[str, Vector]:
+        """`syst_sides` as columns of a table, if they differ from `syst`."""
+        return dict(zip(("syst down", "syst up"), self.syst_sides(), strict=True)) if self.one_sided else {}
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each point: its value, its two errors, and each systematic source."""
         import pandas as pd
 
         sources = {f"syst: {name}": errors for name, errors in self.sources.items()}
-        return pd.DataFrame({"value": self.values, "stat": self.stat, "syst": self.syst} | sources)
+        totals = {"value": self.values, "stat": self.stat, "syst": self.syst} | self.one_sided_totals()
+        return pd.DataFrame(totals | sources)
 
 
 class Verdict(Record):

@@ -8,7 +8,7 @@ import numpy as np
 from jqexp.config.model import Config
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
-from jqexp.results.base import Name, StudyResult
+from jqexp.results.base import Name, StudyResult, Vector
 from jqexp.results.numbers import Number, listed_values, with_numbers
 from jqexp.results.spectrum import BinnedPoints
 from jqexp.statistics.uncertainty import grouped, largest, with_sources
@@ -51,6 +51,7 @@ def with_systematics(
 
     def with_errors(name: Name, number: Number) -> Any:
         groups: dict[str | None, dict[str, Floats]] = {}
+        one_sided = {}
         for title, systematic in config.systematics.items():
             moved = [patch[name] for patch in shifts.get(title, [])]
             if isinstance(number, BinnedPoints) and systematic.smooth is not None:
@@ -59,12 +60,28 @@ def with_systematics(
                 moved = [systematic.relative * np.array(number.values)]
             if moved:
                 groups.setdefault(systematic.group, {})[title] = largest(moved)
+            if moved and systematic.one_sided:
+                one_sided[f"{systematic.group}: {title}" if systematic.group else title] = np.array(moved)
         sources = groups.pop(None, {})
         for group, members in groups.items():
             sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "max"))
-        return with_sources(number, sources) if sources else number  # type: ignore[type-var]
+        if not sources:
+            return number
+        number = with_sources(number, sources)  # type: ignore[type-var]
+        if not isinstance(number, BinnedPoints):
+            return number
+        sides = {each: _sides(number.sources[each], sources[each], moved) for each, moved in one_sided.items()}
+        return number.model_copy(update={"one_sided": sides})
 
     return with_numbers(nominal, with_errors) if config.systematics else nominal
+
+
+def _sides(errors: Vector, added: Floats, moved: Floats) -> tuple[Vector, Vector]:
+    """A source's `errors` downwards and upwards. The covariance `added` to it counts as far as the patches go there."""
+    shares = ratio(np.array([-moved.min(axis=0), moved.max(axis=0)]), np.abs(moved).max(axis=0))
+    spared = np.diag(added) * (1 - np.maximum(shares, 0) ** 2)
+    down, up = np.sqrt(np.maximum(np.square(errors) - spared, 0))
+    return down.tolist(), up.tolist()
 
 
 def smoothed(shift: Floats, spectrum: BinnedPoints, degree: int) -> Floats:
