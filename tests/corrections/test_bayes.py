@@ -7,7 +7,8 @@ from skimage.restoration import richardson_lucy
 
 from jqexp.corrections.binned.counting import Counts
 from jqexp.corrections.binned.grid import Grid
-from jqexp.corrections.binned.iteration import Iteration, PtCells
+from jqexp.corrections.binned.iteration import Iteration
+from jqexp.corrections.binned.trend import Trend
 
 
 def unfolded(measured, matched, fakes, misses, iterations):
@@ -33,14 +34,32 @@ def test_it_is_scikit_images_richardson_lucy_for_a_blur_and_a_flat_prior(seed, i
     )
 
 
-@given(st.floats(-3, 3))
-def test_the_warm_start_finds_a_power_of_pt_even_in_cells_that_are_hardly_seen(power):
-    log_pt = np.log(np.geomspace(10, 200, 25))
-    blur = np.exp(-((log_pt[:, None] - log_pt) ** 2) / 0.1) * (log_pt > np.log(40))[:, None]
-    matched = blur * np.exp(-4 * (log_pt - 5))
-    true = np.exp(power * log_pt)
-    counts = Counts(matched @ true, csr_array(matched), np.zeros(25), np.ones(25))
-    np.testing.assert_allclose(Iteration(counts, PtCells(log_pt, log_pt)).after(1), true, rtol=1e-6)
+def smeared(pt_variance, variable_variance):
+    """A grid, a Gaussian response on it that is measured above 40 GeV, and each cell's log(pT) and variable."""
+    grid = Grid(np.geomspace(10, 200, 24), np.linspace(-3, 3, 13))
+    log_pt, x = grid.log_pt(), np.tile(np.linspace(-3.25, 3.25, 14), 25)
+    blur = np.exp(-((log_pt[:, None] - log_pt) ** 2) / pt_variance / 2 - (x[:, None] - x) ** 2 / variable_variance / 2)
+    blur *= (log_pt > np.log(40))[:, None] / blur.sum(axis=0)
+    return grid, blur * np.exp(-4 * (log_pt - 5) - x**2 / 2), log_pt, x
+
+
+@given(st.floats(-2, 2), st.floats(-0.7, 0.7))
+def test_the_warm_start_finds_a_trend_even_in_cells_that_are_hardly_seen(power, slope):
+    grid, matched, log_pt, x = smeared(0.05, 0.3)
+    true = np.exp(power * log_pt + slope * x)
+    found = np.log(Trend(grid, grid).factors(csr_array(matched), matched @ true))
+    inside = np.abs(x) < 2
+    fitted = np.linalg.lstsq(np.column_stack([log_pt, x, np.ones(len(x))])[inside], found[inside])[0]
+    np.testing.assert_allclose(fitted[:2], [power, slope], rtol=0.1, atol=0.02)
+
+
+@given(st.integers(0, 1000))
+def test_the_warm_start_leaves_alone_a_variable_that_is_not_seen(seed):
+    grid, matched, _, x = smeared(0.05, 1e6)
+    noisy = matched * np.random.default_rng(seed).normal(1, 0.1, matched.shape)
+    # The detector level is shifted by a tenth of its width, which no truth could explain.
+    found = Trend(grid, grid).factors(csr_array(noisy), matched.sum(axis=1) * np.exp(0.05 * x))
+    assert abs(np.polyfit(x, np.log(found), 1)[0]) < 0.1
 
 
 @pytest.mark.parametrize("windows", [[70, 300], [40, 50, 120], [20, np.inf]])

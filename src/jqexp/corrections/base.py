@@ -41,7 +41,7 @@ class Correction(Plugin):
     of the jets. `export` writes the unfolded jets and their weights.
 
     `detector_pt` is the range of the measured jets that are used, in GeV, or one for each class. By default all are,
-    but with an embedded response only those above five widths of the background's fluctuations.
+    but with an embedded response only those above four widths of the background's fluctuations.
     """
 
     kind: ClassVar[str] = "correction"
@@ -88,14 +88,19 @@ class Correction(Plugin):
         """Whether the prior, the pT range and the unresolved directions are to be varied."""
         return True
 
+    def takes_negative_weights(self) -> bool:
+        """Combinatorial jets are subtracted as measured jets of negative weight, if it does."""
+        return True
+
     def for_tilts(self) -> "Correction | None":
         """The method whose bias on tilted truths is this one's `unseen` error. It must heed `Trial.folded`."""
         return self if self.is_regularised() else None
 
     def refolding(self, prepared: Any, nominal: Solution, seed: int) -> Refolding:
-        """What the last chi-square of `nominal.convergence` would be if nothing were wrong. By default, ndf."""
-        assert nominal.convergence
-        return Refolding(mean=nominal.convergence.ndf, variance=2 * nominal.convergence.ndf)
+        """By default the last chi-square of `nominal.convergence`, which is taken to follow its ndf."""
+        convergence = nominal.convergence
+        assert convergence
+        return Refolding(convergence.last_chi2, mean=convergence.ndf, variance=2 * convergence.ndf)
 
     def replica_count(self, of_study: int) -> int:
         return of_study

@@ -23,15 +23,20 @@ class Convergence:
     chi2: dict[int, float]
     ndf: int
 
+    @property
+    def last_chi2(self) -> float:
+        return self.chi2[self.iterations]
+
 
 @dataclass(frozen=True)
 class Refolding:
-    """The mean and variance of the refolding chi-square when nothing is wrong.
+    """The chi-square of the refolded result against the data, and its mean and variance when nothing is wrong.
 
     They are not those of its ndf: an unfolding fits part of the noise, and a few jets are not Gaussian. `noise` is
     1 / (effective measured jets) + 1 / (effective simulated jets), if it is known.
     """
 
+    chi2: float
     mean: float
     variance: float
     noise: float | None = None

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from jqexp.core.arrays import Floats
+from jqexp.core.arrays import Array, Floats
+
+# In standard deviations: the last of a million values.
+_FARTHEST = 5.0
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,7 @@ class NormalRanks:
     @classmethod
     def of(cls, reference: Floats) -> "NormalRanks":
         values, counts = np.unique(reference, return_counts=True)
-        share_below = (np.cumsum(counts) - counts / 2) / len(reference)
-        return cls(values, scipy.special.ndtri(share_below))
+        return cls(values, normal_midpoints(counts))
 
     def thinned(self, step: float) -> "NormalRanks":
         """With values about this far apart in rank, and both ends of each larger gap, which a tie makes."""
@@ -33,3 +35,10 @@ class NormalRanks:
 
     def __call__(self, values: Floats) -> Floats:
         return np.interp(values, self.values, self.ranks)
+
+
+def normal_midpoints(weights: Array) -> Floats:
+    """For ordered groups of these weights, the Gaussian quantile of the middle of each."""
+    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
+    # Groups without weight may lie at either end.
+    return np.clip(scipy.special.ndtri(np.clip(middles, 0, 1)), -_FARTHEST, _FARTHEST)

@@ -14,7 +14,8 @@ from jqexp.core.windows import BinEdges
 from jqexp.corrections.base import Correction, Solution
 from jqexp.corrections.binned.counting import Binned, Counts
 from jqexp.corrections.binned.grid import Grid
-from jqexp.corrections.binned.iteration import Iteration, PtCells, toy_chi2, typical_weight
+from jqexp.corrections.binned.iteration import Iteration, toy_chi2, typical_weight
+from jqexp.corrections.binned.trend import Trend
 from jqexp.corrections.convergence import Convergence, Refolding, converge, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
@@ -34,7 +35,7 @@ class Bayes(Correction):
     """Each bin is unfolded in `subdivisions` parts, since the simulation's shape within a cell is never corrected.
 
     `detector_bins` and `truth_bins` replace those cells, or the ones in pT. The result keeps the study's bins.
-    With `warm_start`, the prior is first reweighted by the power of pT that fits the data.
+    With `warm_start`, the prior is first reweighted by a trend in pT and in the observable that fits the data.
     """
 
     type: Literal["bayes"] = "bayes"
@@ -55,8 +56,8 @@ class Bayes(Correction):
 
     def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
         counts = prepared.count(trials)
-        pt = self._pt_cells(prepared)
-        runs = [Iteration(each, pt) for each in counts]
+        trend = self._trend(prepared)
+        runs = [Iteration(each, trend) for each in counts]
         convergence = None
         iterations = self.iterations
         if iterations is None or list(trials) == [Trial()]:
@@ -64,8 +65,8 @@ class Bayes(Correction):
             iterations = convergence.iterations
         return prepared.solution([run.after(iterations) for run in runs], convergence)
 
-    def _pt_cells(self, prepared: Binned) -> PtCells | None:
-        return PtCells(prepared.detector_grid.log_pt(), prepared.truth_grid.log_pt()) if self.warm_start else None
+    def _trend(self, prepared: Binned) -> Trend | None:
+        return Trend(prepared.detector_grid, prepared.truth_grid) if self.warm_start else None
 
     def _followed(self, run: Iteration, counts: Counts, variances: Counts) -> Convergence:
         weight = typical_weight(counts, variances)
@@ -80,12 +81,13 @@ class Bayes(Correction):
 
     def refolding(self, prepared: Binned, nominal: Solution, seed: int) -> Refolding:
         assert self.iterations
+        assert nominal.convergence
         (counts,) = prepared.count([Trial()])
         (variances,) = prepared.count([Trial()], power=2)
-        chi2 = toy_chi2(counts, variances, self._pt_cells(prepared), self.iterations, np.random.default_rng(seed))
+        chi2 = toy_chi2(counts, variances, self._trend(prepared), self.iterations, np.random.default_rng(seed))
         noise = ratio(variances.measured.sum(), counts.measured.sum() ** 2)
         noise += ratio(variances.detector.sum(), counts.detector.sum() ** 2)
-        return Refolding(chi2.mean(), chi2.var(ddof=1), float(noise))
+        return Refolding(nominal.convergence.last_chi2, chi2.mean(), chi2.var(ddof=1), float(noise))
 
     def settled(self, convergence: Convergence) -> Self:
         return self.model_copy(update={"iterations": convergence.iterations})

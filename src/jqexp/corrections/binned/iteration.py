@@ -1,25 +1,13 @@
 """The iteration of Bayesian unfolding (arXiv:1010.0632) on counted cells, and its refolding chi-square."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import scipy
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.corrections.binned.counting import Counts
+from jqexp.corrections.binned.trend import Trend
 
 # They give the width of the chi-square to 6%.
 _TOYS = 150
-# Spectra fall with powers of 4 to 8, so no simulation is further than this from its data.
-_MOST_POWER = 4.0
-
-
-@dataclass(frozen=True)
-class PtCells:
-    """The logarithm of the pT of each cell, at both levels."""
-
-    detector: Floats
-    truth: Floats
 
 
 class Iteration:
@@ -34,39 +22,21 @@ class Iteration:
 
     The factor multiplies a cell's misses too, which is the division by the efficiency.
 
-    It starts from f = 1, or given the cells' `pt` from a fitted power of pT. Jets near the lower end of the
-    detector-level range come mostly from cells that are hardly seen, which the iteration would leave at the prior.
+    It starts from f = 1, or from a fitted `trend`.
     """
 
-    def __init__(self, counts: Counts, pt: PtCells | None = None) -> None:
+    def __init__(self, counts: Counts, trend: Trend | None = None) -> None:
         # Cells that negative weights have left below zero hold no probability.
         self.response = counts.matched.maximum(0)
         self._transposed = self.response.T.tocsr()
         self.purity = np.clip(ratio(self.response.sum(axis=1), counts.detector), 0, 1)
         self.signal = np.maximum(counts.measured * self.purity, 0)
         self.factors: Floats = np.ones(self.response.shape[1])
-        if pt:
-            self.factors = self._power_law(pt)
+        if trend:
+            self.factors = trend.factors(self.response, self.signal)
         self._start = self.factors
         self._measured = counts.measured
         self._done = 0
-
-    def _power_law(self, pt: PtCells) -> Floats:
-        """The factors pT^n for which the folded simulation has the signal's mean log(pT)."""
-
-        def factors(power: float) -> Floats:
-            return np.exp(power * (pt.truth - pt.truth.mean()))
-
-        def excess(power: float) -> float:
-            folded = self.response @ factors(power)
-            return float(
-                ratio(folded @ pt.detector, folded.sum()) - ratio(self.signal @ pt.detector, self.signal.sum())
-            )
-
-        # The mean cannot be matched if the jets fill one cell in pT, or are very few.
-        if not excess(-_MOST_POWER) < 0 < excess(_MOST_POWER):
-            return factors(0)
-        return factors(scipy.optimize.brentq(excess, -_MOST_POWER, _MOST_POWER))
 
     def after(self, iterations: int) -> Floats:
         """Go on to this many iterations, and return the factors."""
@@ -104,10 +74,10 @@ def typical_weight(counts: Counts, variances: Counts) -> Floats:
 
 
 def toy_chi2(
-    counts: Counts, variances: Counts, pt: PtCells | None, iterations: int, random: np.random.Generator
+    counts: Counts, variances: Counts, trend: Trend | None, iterations: int, random: np.random.Generator
 ) -> Floats:
     """Of toy data that are drawn from the refolded result, each with its own draw of the simulation."""
-    nominal = Iteration(counts, pt)
+    nominal = Iteration(counts, trend)
     nominal.after(iterations)
     expected = nominal.expected()
     weight = typical_weight(counts, variances)
@@ -124,7 +94,7 @@ def toy_chi2(
         fakes, fake_squares = redrawn(counts.fakes, variances.fakes)
         matched, matched_squares = counts.matched.copy(), variances.matched.copy()
         matched.data, matched_squares.data = redrawn(matched.data, matched_squares.data)
-        toy = Iteration(Counts(measured, matched, fakes, counts.misses), pt)
+        toy = Iteration(Counts(measured, matched, fakes, counts.misses), trend)
         toy.after(iterations)
         chi2.append(toy.chi2(Counts(measured_squares, matched_squares, fake_squares, variances.misses), weight))
     return np.array(chi2)

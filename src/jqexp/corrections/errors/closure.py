@@ -153,7 +153,7 @@ def refolding_verdict(name: str, convergence: Convergence, refolding: Refolding,
     An excess e means densities that differ by sqrt(e noise), as a root mean square. Enough jets show any difference,
     so a significant one that misplaces under `tolerance` of the measured jets is inconclusive.
     """
-    chi2 = convergence.chi2[convergence.iterations]
+    chi2 = refolding.chi2
     p_value = 1.0
     if refolding.variance > 0:
         scale = 2 * refolding.mean / refolding.variance

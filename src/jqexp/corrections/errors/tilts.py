@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
@@ -19,6 +18,7 @@ from jqexp.corrections.base import Solution
 from jqexp.corrections.errors.look_alikes import MOST_ROWS, as_trials
 from jqexp.corrections.problem import Problem, Rows, at_rows, per_jet
 from jqexp.corrections.trials import FactorsById, Trial
+from jqexp.statistics.ranks import normal_midpoints
 
 MOSTLY_UNSEEN = 0.1
 """Half of the 20% of the jets that the least tilt moves."""
@@ -99,9 +99,7 @@ def tilted_truths(
 def _normal_ranks(values: Floats, weights: Floats) -> Floats:
     """The Gaussian quantile of each value's weighted rank. Ties share their mean rank."""
     _, place = np.unique(values, return_inverse=True)
-    shares = np.bincount(place, weights) / weights.sum()
-    # Rows without weight may lie at either end.
-    return scipy.special.ndtri(np.clip(np.cumsum(shares) - shares / 2, 1e-9, 1 - 1e-9))[place]
+    return normal_midpoints(np.bincount(place, weights))[place]
 
 
 def _unfolded_factors(wanted: Rows, whole: list[Handle[Rows]], nominal: Solution) -> Floats:
