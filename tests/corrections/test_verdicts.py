@@ -14,7 +14,8 @@ from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.errors.backgrounds import background_verdict
 from jqexp.corrections.errors.closure import closure_verdict, refolding_verdict
 from jqexp.corrections.problem import Source
-from jqexp.corrections.trials import Replica, Trial
+from jqexp.corrections.trials import Trial
+from jqexp.corrections.unbinned import refolding
 from jqexp.corrections.unbinned.first_order import Derivatives
 from jqexp.corrections.unbinned.iteration import Iteration
 from jqexp.reconstruction.clustering import cones
@@ -33,7 +34,9 @@ def test_a_closure_passes_only_if_it_could_have_seen_the_tolerance(misplaced, no
 
 @pytest.mark.parametrize(("chi2", "jets", "expected"), [(60, 1e3, True), (500, 1e3, False), (500, 1e6, None)])
 def test_a_refolding_fails_if_it_is_significant_and_large(chi2, jets, expected):
-    assert refolding_verdict("", Convergence(4, {4: chi2}, 99), Refolding(50, 80, 2 / jets), 0.05).passed is expected
+    assert (
+        refolding_verdict("", Convergence(4, {4: chi2}, 99), Refolding(chi2, 50, 80, 2 / jets), 0.05).passed is expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,19 +76,23 @@ def test_bayes_knows_the_chi_square_of_honest_runs(jets):
     assert expected.std() == pytest.approx(np.std(honest), rel=0.25)
 
 
-def test_omnifold_knows_the_chi_square_of_honest_runs():
-    found, expected = [], []
-    for seed in range(30):
+@pytest.mark.parametrize("heaviest", [1, 100])
+def test_omnifold_knows_the_chi_square_of_honest_runs(heaviest):
+    """As in pT-hat bins, a third of the simulation may be a few rows of large weight."""
+    pulls = []
+    for seed in range(20):
         random = np.random.default_rng(seed)
-        truth, hidden = random.normal(size=(2, 4000, 4))
-        reco, data = (each + random.normal(0, 1, each.shape) for each in (truth, hidden))
-        half = Plain(data=data, reco=reco, truth=truth).half
-        run = Iteration(half.used_by(Trial()))
-        nominal = run.after(4)
-        found.append(run.chi2())
-        expected.append(Derivatives(half, nominal, 4, True).chi2([Replica(seed, n) for n in range(10)]))
-    assert np.mean(found) < 0.8 * half.seen.size
-    assert np.mean(expected) == pytest.approx(np.mean(found), rel=0.2)
+        truth, hidden = random.normal(size=(2, 4000, 6))
+        weights = np.where(truth[:, 0] < -0.4, heaviest, 1.0)
+        is_kept = random.random(4000) < 1 / weights
+        reco, data = (each + random.normal(0, 0.5, each.shape) for each in (truth[is_kept], hidden))
+        half = Plain(data=data, reco=reco, truth=truth[is_kept], weights=weights[is_kept]).half
+        nominal = Iteration(half.used_by(Trial())).after(4)
+        found = refolding.of_half(Derivatives(half, nominal, 4, True), seed, 4, True)
+        assert found.mean < 0.8 * half.seen.size
+        pulls.append((found.chi2 - found.mean) / np.sqrt(found.variance))
+    assert abs(np.mean(pulls)) < 0.8
+    assert 0.5 < np.std(pulls) < 1.4
 
 
 def in_background(seed, rho=0.0, dn_deta=0):

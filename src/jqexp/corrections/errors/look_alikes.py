@@ -118,14 +118,14 @@ def _size(rows: Weighted, weights: Floats, start: WarmStart, deviations: Floats)
 
     The chi-square is r^T M r, where M is the inverse covariance less what the warm start absorbs:
 
-        M = V^-1 - V^-1 S (S^T V^-1 S + ridge)^-1 S^T V^-1
+        M = V^-1 - V^-1 S (S^T V^-1 S + P)^-1 S^T V^-1
     """
     # The covariance that the fit expects: the data's own grows with their deviation, and would hide part of it.
     measured = rows.measured.astype(np.float64)
     expected = rows.seen.gram(weights**2 + np.abs(weights) * (measured @ measured) / measured.sum())
     inverse = np.linalg.inv(regularised(expected))
     gain = inverse @ start.slopes
-    metric = inverse - gain @ np.linalg.solve(start.slopes.T @ gain + RIDGE * np.eye(gain.shape[1]), gain.T)
+    metric = inverse - gain @ np.linalg.solve(start.slopes.T @ gain + start.penalty, gain.T)
     noise = np.sum(metric * (start.covariance - RIDGE * np.eye(len(metric))))
     excess = float(start.residual @ metric @ start.residual - noise)
 

@@ -186,6 +186,14 @@ class Features:
             total += block @ other_block.T
         return total
 
+    def bilinear(self, matrix: Floats, other: "Features") -> Floats:
+        """x[i]^T M y[i], with y the `other` features of the same rows."""
+        single = matrix.astype(np.float32)
+        values = np.empty(len(self))
+        for (rows, block), (_, other_block) in zip(self.blocks(), other.blocks(), strict=True):
+            values[rows] = np.sum(block * (single @ other_block), axis=0)
+        return values
+
 
 def by_columns(table: Floats) -> Floats:
     """Laid out as an `Expansion` reads it. A table so large that it stays on disk is turned a block at a time."""

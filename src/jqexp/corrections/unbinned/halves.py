@@ -11,6 +11,12 @@ from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.features import RIDGE, Features
 
 
+def typical_weight(weights: Floats) -> float:
+    """sum(w^2) / sum(abs(w)): that of an effective jet."""
+    double = weights.astype(np.float64)
+    return float(double @ double / np.abs(double).sum())
+
+
 @dataclass(frozen=True)
 class Weighted:
     """The rows of one half of the events, in one trial.
@@ -33,8 +39,7 @@ class Weighted:
     @cached_property
     def ridge(self) -> float:
         """`RIDGE` jets of the sample whose jets weigh more: the smaller one, or the one with uneven weights."""
-        weights = (each.astype(np.float64) for each in (self.measured, self.prior))
-        return RIDGE * max(float(each @ each / np.abs(each).sum()) for each in weights)
+        return RIDGE * max(typical_weight(self.measured), typical_weight(self.prior))
 
     @property
     def matched(self) -> slice:

@@ -17,14 +17,8 @@ from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
 from jqexp.corrections.unbinned.learning import MOST_TAUGHT, columns_of, learn
 from jqexp.corrections.unbinned.package import DEFAULT_ITERATIONS, PackageMember, solve_with_package
-from jqexp.corrections.unbinned.solving import (
-    LogLinear,
-    Member,
-    refolding_noise,
-    solve_nominal,
-    solve_replicas,
-    solve_trials,
-)
+from jqexp.corrections.unbinned.refolding import refolding
+from jqexp.corrections.unbinned.solving import LogLinear, Member, solve_nominal, solve_replicas, solve_trials
 from jqexp.corrections.unbinned.support import require_support
 from jqexp.learning.base import FeatureLearner
 from jqexp.learning.particle_classifiers import PFN
@@ -117,7 +111,7 @@ class OmniFold(Correction):
     def refolding(self, prepared: Any, nominal: Solution, seed: int) -> Refolding:
         assert isinstance(nominal, LogLinear)
         assert self.iterations
-        return refolding_noise(nominal, seed, self.iterations, self.warm_start)
+        return refolding(nominal, seed, self.iterations, self.warm_start)
 
     def tables(self, problem: Problem, context: Compute) -> Tables:
         return self._inputs(problem.target.observables).tables(problem.data, problem.simulation, context)
@@ -150,6 +144,9 @@ class OmniFold(Correction):
         return other.model_copy(update={"iterations": self.iterations}) == self
 
     def is_regularised(self) -> bool:
+        return self.engine == "jqexp"
+
+    def takes_negative_weights(self) -> bool:
         return self.engine == "jqexp"
 
     def replica_count(self, of_study: int) -> int:

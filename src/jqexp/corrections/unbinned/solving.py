@@ -10,9 +10,9 @@ from jqexp.core.compute import Handle
 from jqexp.core.spill import joined
 from jqexp.core.streams import SIDES
 from jqexp.corrections.base import Solution
-from jqexp.corrections.convergence import Refolding, converge
+from jqexp.corrections.convergence import converge
 from jqexp.corrections.problem import Rows
-from jqexp.corrections.trials import Replica, Trial
+from jqexp.corrections.trials import Trial
 from jqexp.corrections.unbinned.features import Features, by_columns
 from jqexp.corrections.unbinned.first_order import Derivatives, relative_factors
 from jqexp.corrections.unbinned.halves import Half
@@ -24,8 +24,6 @@ from jqexp.corrections.unbinned.warm_start import require_bounded
 # Step 2 has seen no jet like a miss far below the detector-level range, and its terms there can be anything. So on
 # top of the smooth start, it moves a miss by at most a factor of ten.
 _MOST_EXTRAPOLATED = np.log(10)
-# In each half. They give the width of the chi-square to 7%.
-_REFOLDED_REPLICAS = 50
 
 
 @dataclass(frozen=True)
@@ -140,25 +138,11 @@ def solve_trials(member: Member, trials: Sequence[Trial], iterations: int, is_wa
     return LogLinear(None, member, [of_half(member.half(side)) for side in SIDES])
 
 
-def _derivatives(nominal: LogLinear, iterations: int, is_warm: bool) -> Iterator[Derivatives]:
+def derivatives(nominal: LogLinear, iterations: int, is_warm: bool) -> Iterator[Derivatives]:
     for side in SIDES:
         coefficients = Coefficients(*(each[0] for each in astuple(nominal.by_side[side])))
         yield Derivatives(nominal.member.half(side), coefficients, iterations, is_warm)
 
 
 def solve_replicas(nominal: LogLinear, replicas: Sequence[Trial], iterations: int, is_warm: bool) -> FirstOrder:
-    return FirstOrder(None, nominal, [half.changes(replicas) for half in _derivatives(nominal, iterations, is_warm)])
-
-
-def refolding_noise(nominal: LogLinear, seed: int, iterations: int, is_warm: bool) -> Refolding:
-    replicas = [Replica(seed, number) for number in range(_REFOLDED_REPLICAS)]
-    mean = variance = noise = 0.0
-    for half in _derivatives(nominal, iterations, is_warm):
-        chi2 = half.chi2(replicas)
-        leftover = half.leftover()
-        # As for a non-central chi-square.
-        mean += chi2.mean() + leftover
-        variance += chi2.var(ddof=1) + 4 * leftover
-        # Both halves together are twice as many jets as each.
-        noise += half.noise / len(SIDES) ** 2
-    return Refolding(mean, variance, noise)
+    return FirstOrder(None, nominal, [half.changes(replicas) for half in derivatives(nominal, iterations, is_warm)])

@@ -62,12 +62,13 @@ def fit_fakes(rows: Weighted) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class WarmStart:
-    """The `coefficients` c, and what is left: the residual r, its covariance V and the slopes S."""
+    """The `coefficients` c, and what is left: the residual r, its covariance V, the slopes S, and the `penalty`."""
 
     coefficients: Floats
     residual: Floats
     covariance: Floats
     slopes: Floats
+    penalty: Floats
 
 
 def penalty(rows: Weighted, weights: Floats, data_covariance: Floats) -> Floats:
@@ -124,4 +125,4 @@ def warm_start(rows: Weighted, weights: Floats) -> WarmStart:
         matched_weights *= factors_of(rows.smooth, step)
         if length < _CONVERGED_LENGTH:
             break
-    return WarmStart(coefficients, residual - slopes @ step, covariance, slopes)
+    return WarmStart(coefficients, residual - slopes @ step, covariance, slopes, held)
