@@ -4,8 +4,7 @@
 #   jqexp toy-run run
 #   jqexp run analysis_configs/minimum_bias_run.yaml --set data_dir=$PWD/run
 #
-# The exposures and cross sections are those of that toy run. On it, OmniFold fails one refolding test, so the run exits
-# with 3: see docs/measurements.md.
+# The exposures and cross sections are those of that toy run.
 schema: 1
 name: minimum_bias_run
 seed: 1
@@ -85,9 +84,12 @@ studies:
     classifiers: [girth]
     correct: {type: omnifold, to: small_truth, response: {pbpb: mc_pbpb, pp: mc_pp}}
 
-# Each class's tracking is varied alone, so that it does not cancel in the ratio.
+# What the simulation gets wrong of the tracking reaches both responses, and largely cancels in a ratio. What it loses in
+# Pb-Pb on top of that does not.
 systematics:
+  tracking:
+    samples.mc_pp.steps: {loss: {type: tracker, efficiency: 0.97}}
+    samples.mc_pbpb.steps.tracking.aa: 0.776
   pbpb_tracking: {samples.mc_pbpb.steps.tracking.aa: 0.776}
-  pp_tracking: {samples.mc_pp.steps: {loss: {type: tracker, efficiency: 0.97}}}
 
 style: {label: Toy, sqrt_s_nn: 5.02}

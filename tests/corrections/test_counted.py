@@ -15,6 +15,7 @@ from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.corrections.counted import Counted, is_own, lowest_clean_pt
 from jqexp.corrections.problem import Rows
+from jqexp.reconstruction.views import View
 from jqexp.studies.spectrum import Spectrum
 
 
@@ -58,19 +59,22 @@ def test_a_jet_of_the_pool_is_no_fake_and_a_jet_below_the_range_is_a_miss():
     np.testing.assert_array_equal(rows.detector[rows.is_matched], 200 + rows.truth[rows.is_matched])
 
 
-@pytest.mark.parametrize("width", [3, 11])
-def test_the_range_starts_at_five_widths_of_the_fluctuations(width):
+@pytest.mark.parametrize(("width", "is_subtracted", "start"), [(3, False, 15), (11, False, 55), (11, True, 44)])
+def test_the_range_starts_at_a_few_widths_of_the_fluctuations(width, is_subtracted, start):
     jets = toys.jets(20_000)
     fluctuating = replace(jets, pt=jets.pt + np.random.default_rng(1).normal(0, width, len(jets)))
-    assert lowest_clean_pt([InMemory(fluctuating)], 40, Here()) == pytest.approx(5 * width, rel=0.05)
+    assert lowest_clean_pt([InMemory(fluctuating)], 40, is_subtracted, Here()) == pytest.approx(start, rel=0.05)
 
 
-def yields(data, response, truth, **correct):
+def yields(data, response, truth, mixed=None, **correct):
     stored = {("aa", "reco"): data, ("mc", "reco"): response, ("mc", "truth"): truth}
-    correct |= {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False}
+    stored["aa", "reco (mixed)"] = data.take(np.arange(0)) if mixed is None else mixed
+    correct = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False} | correct
     settings = {"observable": "pt", "bins": [60, 100, 140], "normalise": "jets", "replicas": 20}
     study = Spectrum(classes="aa", views="reco", correct=correct, **settings)
-    context = MemoryContext(stored, embedded=("mc",))
+    context = MemoryContext(
+        stored, embedded=("mc",), views={"reco": View(source="detector"), "truth": View(source="truth")}
+    )
     study.check(context)
     return study.run(context)
 
@@ -84,3 +88,27 @@ def test_the_pools_jets_do_not_change_a_result():
     np.testing.assert_allclose(found.values, np.histogram(data.pt, [60, 100, 140], density=True)[0], rtol=1e-6)
     with pytest.raises(InputError, match="no jet of 'aa' lies in the detector-level range"):
         yields(data, truth, truth, detector_pt={"aa": [500, 600]})
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"type": "bin_by_bin"},
+        {"type": "bayes"},
+        {"type": "omnifold", "classifier": "trees", "inputs": "girth", "ensemble": 1},
+    ],
+    ids=lambda method: method["type"],
+)
+def test_combinatorial_jets_are_subtracted_with_an_error(method):
+    """They are a third of the data, all in the first bin. The mixed ones are heavier, and a few are unlike them."""
+    truth = from_sample(toys.jets(3000, pt=(61, 139)), "mc")
+    signal = from_sample(toys.jets(3000, seed=1, pt=(61, 139)), "aa")
+    data = Jets.concatenate([signal, from_sample(toys.jets(1500, seed=2, pt=(61, 90)), "soft")])
+    mixed = Jets.concatenate([toys.jets(370, seed=3, pt=(61, 90)), toys.jets(5, seed=4, width=0.2, pt=(61, 90))])
+    mixed = replace(from_sample(mixed, "mixed"), weight=np.full(375, 4.0))
+    result = yields(data, truth, truth, mixed, **method)
+    found = result.classes["aa"]
+    np.testing.assert_allclose(found.values, np.histogram(signal.pt, [60, 100, 140], density=True)[0], rtol=0.06)
+    assert result.unfolding["aa"].combinatorial == pytest.approx(1 / 3)
+    # With 30% more subtracted, 2,550 jets are left, and as many in the second bin.
+    assert found.sources["combinatorial"][1] / found.values[1] == pytest.approx(3000 / 2550 - 1, rel=0.3)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from support import toys
 
 import jqexp
@@ -110,6 +111,19 @@ def test_flat_and_smoothed_systematics_survive_the_resolved_config(config, tmp_p
     assert jqexp.Analysis(tmp_path / "first/resolved_config.yaml").run().studies["s"].classes["pp"] == found
 
 
+@pytest.mark.parametrize(("factor", "group"), [(1.1, None), (0.9, "g")])
+def test_a_one_sided_systematic_lies_on_the_side_of_its_shift(config, tmp_path, factor, group):
+    shift = {"samples.pp.select.weight": str(factor), "one_sided": True, "group": group}
+    analysis(config | {"systematics": {"flat": {"relative": 0.03}, "shift": shift}}).run(out=tmp_path)
+    found = jqexp.load_results(tmp_path).studies["s"].classes["pp"]
+    expected = [0.03, np.hypot(0.03, 0.1)] if factor > 1 else [np.hypot(0.03, 0.1), 0.03]
+    np.testing.assert_allclose(found.to_frame()[["syst down", "syst up"]], np.outer(found.values, expected), rtol=1e-5)
+    table = yaml.safe_load((tmp_path / "hepdata/table_1.yaml").read_text())
+    sides = table["dependent_variables"][0]["values"][0]["errors"][-1]["asymerror"]
+    assert sides["plus"] * sides["minus"] == pytest.approx(0, abs=1e-5)
+    assert sides["plus"] + sides["minus"] == pytest.approx((factor - 1) * found.values[0], rel=1e-5)
+
+
 def test_smoothing_keeps_a_trend_and_drops_most_of_the_noise():
     values = np.geomspace(100, 1, 30)
     empty = {"covariance": [], "syst": [], "syst_covariance": [], "edges": []}
@@ -128,15 +142,17 @@ def test_a_groups_error_does_not_fall_when_a_null_variation_joins_it(rule):
 
 
 def test_a_small_toy_run_gives_an_r_aa_of_one_without_quenching(tmp_path):
-    write_toy_run(tmp_path, seed=1, loss=0, size=0.06)
+    write_toy_run(tmp_path, seed=1, loss=0, size=0.1)
     luminosity = json.loads((tmp_path / "run.json").read_text())["pp_luminosity"]
     overrides = dict.fromkeys(f"studies.{name}" for name in ("girth", "wide_girth", "information"))
     overrides |= dict.fromkeys(["studies.raa_omnifold", "studies.girth_omnifold", "systematics"])
-    overrides |= {"data_dir": str(tmp_path), "samples.pp.exposure.luminosity": luminosity, "defaults.replicas": 30}
+    overrides |= {"data_dir": str(tmp_path), "samples.pp.exposure.luminosity": luminosity, "defaults.replicas": 100}
     overrides |= {"studies.raa.bins": [40, 150], "studies.raa.correct.closure": False}
     path = Path(__file__).parents[2] / "analysis_configs/minimum_bias_run.yaml"
     results = jqexp.Analysis(path, overrides=overrides).run()
     ratio = results.studies["raa"].ratio
     assert abs(ratio.values[0] - 1) < 3 * ratio.stat[0] < 0.5
-    assert 30 < results.studies["raa"].unfolding["pbpb"].detector_min_pt < 45
+    report = results.studies["raa"].unfolding["pbpb"]
+    assert 24 < report.detector_min_pt < 36
+    assert 0 < report.combinatorial < 0.1
     assert results.samples["pbpb"].notes == ["toy quenching, energy loss 0"]

@@ -11,7 +11,7 @@ from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import View, definition_of, lineage
+from jqexp.reconstruction.views import MIXED, View, definition_of, lineage
 from jqexp.results.style import Style
 from jqexp.simulation.embedding import Embed
 from jqexp.statistics.uncertainty import Rule
@@ -51,7 +51,12 @@ class Config(Model):
         return round(max(each.max_eta + each.radius for each in map(self.definition_of, self.views)), 10)
 
     def needs_of(self, study: Study) -> list[Need]:
-        return self.with_training(study.needs())
+        return self.with_training(study.needs()) + study.mixed_needs(self.is_embedded, self.views)
+
+    def is_embedded(self, name: str) -> bool:
+        """Whether a class is embedded into real events."""
+        sample, _ = self.split_half(name)
+        return bool(parts_of(self.samples[sample].steps, Embed))
 
     def with_training(self, needs: list[Need]) -> list[Need]:
         """These jets, and those that their views' learned subtractors train on."""
@@ -75,8 +80,10 @@ class Config(Model):
                 self.views.update(study.derived_views(self.views))
             except InputError as problem:
                 raise error_at(("studies", name), str(problem)) from None
-            for need in self.needs_of(study):
+            for need in self.with_training(study.needs()):
                 self.check_need(name, need)
+            for need in study.mixed_needs(self.is_embedded, self.views):
+                self.views[need.view] = self.views[need.view.removesuffix(MIXED)].model_copy(update={"mixed": True})
             self._check_definitions(name)
             self._check_exposures(name)
             self._check_references(name)

@@ -122,7 +122,8 @@ def _rows(has_detector: Mask, has_truth: Mask, weights: Floats, seed: int, name:
     no_pt = np.zeros(len(weights))
     detector = np.where(has_detector, np.cumsum(has_detector) - 1, ABSENT)
     truth = np.where(has_truth, np.cumsum(has_truth) - 1, ABSENT)
-    return Rows(detector, truth, ids, ids, ids, weights, detector_pt=no_pt, truth_pt=no_pt, prior_pt=no_pt)
+    none_mixed = np.zeros(len(ids), bool)
+    return Rows(detector, truth, ids, ids, ids, weights, no_pt, no_pt, no_pt, none_mixed)
 
 
 def _per_row(name: str, given: ArrayLike | None, count: int, dtype: type) -> Array:

@@ -8,12 +8,13 @@ from jqexp.core.arrays import Floats, Mask
 from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Pieces
+from jqexp.reconstruction.mixing import LEAST_OWN_PT
 
 # In GeV. A harder particle comes from a jet and not from the soft background: ALICE's leading-track cuts end here.
 _HARD_PT = 7.0
-# In GeV. With less than this from the embedded event, a jet would be there without it.
-_LEAST_OWN_PT = 5.0
-# Jets of soft background alone end at about this many widths of its fluctuations.
+# In widths of the background's fluctuations. Combinatorial jets are a few percent of those above the first, which
+# mixed events measure well enough, and under one percent above the second.
+_WIDTHS_IF_SUBTRACTED = 4.0
 _WIDTHS = 5.0
 # The share of a Gaussian's values that lie below its mean, and below two widths above it.
 _MIDDLE, _TWO_WIDTHS = 0.5, 0.977
@@ -35,7 +36,7 @@ def is_own(jets: Jets) -> Mask:
     hardest_own = particles.max(particles.pt * ~particles.background)
     hardest_other = particles.max(particles.pt * particles.background)
     is_led_by_other = hardest_other > np.maximum(hardest_own, _HARD_PT)
-    return ~is_led_by_other & (own_pt(jets) >= np.minimum(_LEAST_OWN_PT, jets.pt / 2))
+    return ~is_led_by_other & (own_pt(jets) >= np.minimum(LEAST_OWN_PT, jets.pt / 2))
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,18 @@ class Counted:
 ALL = Counted()
 
 
-def lowest_clean_pt(detector: Pieces, min_pt: float, context: Compute) -> float:
+def lowest_clean_pt(detector: Pieces, min_pt: float, is_subtracted: bool, context: Compute) -> float:
     """In whole GeV, where combinatorial jets end: those that a fluctuation of the soft background makes alone.
 
-    They come per event and not per hard jet, so an embedded simulation cannot tell their share of the data.
+    It is lower if the last of them are subtracted. The jets at a window's start are then measured, not extrapolated.
     """
     calls = [(piece, min_pt) for piece in detector]
     added = np.concatenate(context.map(_added_pt, calls, "background fluctuations"))
     if len(added) == 0:
         return 0.0
     middle, high = np.quantile(added, [_MIDDLE, _TWO_WIDTHS])
-    return float(np.round(_WIDTHS * (high - middle) / 2))
+    widths = _WIDTHS_IF_SUBTRACTED if is_subtracted else _WIDTHS
+    return float(np.round(widths * (high - middle) / 2))
 
 
 def _added_pt(detector: Jets, min_pt: float) -> Floats:

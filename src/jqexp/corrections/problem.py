@@ -31,7 +31,7 @@ class Rows:
 
     `prior_pt` is where a row stands in the simulated spectrum: at its truth jet's pT. A fake of an embedded event is
     mostly a jet from below the stored range, and stands at the pT that it has from that event. Other fakes stand at
-    their own.
+    their own. A row that `is_mixed` is a jet of a mixed event, whose negative weight subtracts it from the data.
     """
 
     detector: Ints
@@ -43,6 +43,7 @@ class Rows:
     detector_pt: Floats
     truth_pt: Floats
     prior_pt: Floats
+    is_mixed: Mask
 
     @classmethod
     def of(cls, detector: Jets, truth: Jets | None = None, counted: Counted = ALL) -> "Rows":
@@ -68,6 +69,7 @@ class Rows:
             detector_pt=at_rows(detector.anchor_pt, at_detector),
             truth_pt=at_rows(truth.anchor_pt, at_truth),
             prior_pt=of_either(own_pt(detector) if counted.is_embedded else detector.anchor_pt, truth.anchor_pt),
+            is_mixed=np.zeros(len(has_truth), bool),
         )
 
     def __len__(self) -> int:
@@ -133,19 +135,25 @@ class Source:
     """A sample in an unfolding: its pieces at each level, and for each piece the rows that take part.
 
     Closure tests split and reweight the rows and leave the pieces alone. So whatever is computed from the jets
-    themselves is computed once.
+    themselves is computed once. The last `mixed_pieces` are of mixed events.
     """
 
     detector: Pieces
     truth: Pieces
     rows: list[Handle[Rows]]
     counted: Counted = ALL
+    mixed_pieces: int = 0
 
     @classmethod
     def of(cls, context: Compute, detector: Pieces, truth: Pieces = (), counted: Counted = ALL) -> "Source":
         """Measured jets have no `truth`. A simulation's pieces hold the same events at both levels."""
         calls = [(piece, truth[number] if truth else None, counted) for number, piece in enumerate(detector)]
         return cls(detector, truth, context.store(Rows.of, calls, "matching"), counted)
+
+    def less(self, mixed: Pieces, context: Compute) -> "Source":
+        """Measured jets, with the combinatorial ones subtracted: those of these `mixed` events."""
+        rows = context.store(_subtracted, [(piece, self.counted) for piece in mixed], "combinatorial jets")
+        return replace(self, detector=[*self.detector, *mixed], rows=self.rows + rows, mixed_pieces=len(mixed))
 
     def __iter__(self) -> Iterator[Rows]:
         return (part.load() for part in self.rows)
@@ -160,7 +168,15 @@ class Source:
     def thinned(self, most: int, context: Compute) -> "Source":
         """About `most` rows at most, in pieces of their own, and with the weights that those pieces have."""
         share = Share.at_most(most, self.count())
-        return Source.of(context, subsets(self.detector, share), subsets(self.truth, share), self.counted)
+        detector = subsets(self.detector, share)
+        first_mixed = len(detector) - self.mixed_pieces
+        thinned = Source.of(context, detector[:first_mixed], subsets(self.truth, share), self.counted)
+        return thinned.less(detector[first_mixed:], context) if self.mixed_pieces else thinned
+
+
+def _subtracted(mixed: Jets, counted: Counted) -> Rows:
+    rows = Rows.of(mixed, counted=counted)
+    return replace(rows, weight=-rows.weight, is_mixed=np.ones(len(rows), bool))
 
 
 def _of_events(rows: Rows, choice: Choice) -> Rows:

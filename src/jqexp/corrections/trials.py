@@ -80,6 +80,16 @@ class NarrowedRange(Trial):
 
 
 @dataclass(frozen=True)
+class ScaledSubtraction(Trial):
+    """With `factor` times as many combinatorial jets subtracted."""
+
+    factor: float
+
+    def measured(self, data: Rows) -> Floats:
+        return super().measured(data) * np.where(data.is_mixed, self.factor, 1)
+
+
+@dataclass(frozen=True)
 class FactorsById:
     """Some sets of factors on the prior, as sets x rows, for the simulated rows with these sorted `ids`."""
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,11 +15,12 @@ from jqexp.core.events import Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model, chosen_from, error_at
-from jqexp.core.streams import mix
+from jqexp.core.streams import key, mix
 from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.base import Catchment, JetSubtractor, Subtractor
 from jqexp.reconstruction.clustering import JetChanges, JetDefinition, cluster, cluster_with_ghosts, cones
 from jqexp.reconstruction.jet_energy import JetEnergy
+from jqexp.reconstruction.mixing import mixed, rows_to_mix
 
 # Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
 _CHECKED_PARTICLES = 5000
@@ -40,6 +42,7 @@ class View(Model):
     A jet's hardest constituent must lie between `leading_track` and `max_track` (GeV), whether or not it
     is background: data cannot tell, so embedded events must not either.
     `jets` changes the top-level jet definition for this view. A cone has its anchor's, and can change the radius.
+    With `mixed`, the jets are those of mixed events, and so all combinatorial.
     """
 
     source: Literal["truth", "detector"] = Field(alias="from")
@@ -50,11 +53,18 @@ class View(Model):
     max_track: PositiveFloat | None = None
     min_constituent_pt: NonNegativeFloat = 0.0
     jets: JetChanges = JetChanges()
+    mixed: bool = False
 
     @model_validator(mode="after")
     def _a_cone_selects_no_jets(self) -> Self:
         if self.cone and (self.jets.max_eta or self.jets.min_pt):
             raise error_at(("jets",), f"a cone takes the jets of '{self.cone.around}'; set max_eta and min_pt there")
+        return self
+
+    @model_validator(mode="after")
+    def _mixes_the_detector_level(self) -> Self:
+        if self.mixed and self.source == "truth":
+            raise error_at(("mixed",), "only the detector level can be mixed")
         return self
 
     def particle_fields(self) -> set[str]:
@@ -68,6 +78,10 @@ class View(Model):
     def as_stored(self) -> "View":
         """Without the threshold, which is applied on reading, so that all thresholds share their jets."""
         return self.model_copy(update={"min_constituent_pt": 0.0})
+
+
+MIXED = " (mixed)"
+"""Added to a view's name, it names the same view of mixed events. An unfolding that needs one adds it to the config."""
 
 
 def lineage(name: str, views: Mapping[str, View]) -> list[str]:
@@ -114,10 +128,13 @@ class JetFinder:
     views: Mapping[str, View]
     definition: JetDefinition
     energy: JetEnergy | None = None
+    is_mixed: bool = False
     _found: dict[str, Found] = field(default_factory=dict)
     _prepared: dict[str, _Prepared] = field(default_factory=dict)
 
     def __call__(self, name: str) -> Found:
+        if self.views[name].mixed and not self.is_mixed:
+            return self._in_mixed_events(name)
         if name not in self._found:
             view = self.views[name]
             prepared = self._prepare(name)
@@ -126,7 +143,7 @@ class JetFinder:
                 found = self._cones(view, prepared, view.cone, definition.radius)
             else:
                 found = self._clustered(view, prepared, definition)
-            scalars = {key: values[found.event] for key, values in self.events.scalars.items()}
+            scalars = {each: values[found.event] for each, values in self.events.scalars.items()}
             found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event], scalars=scalars))
             if view.source == "detector" and self.events.triggered is not None:
                 found = found.cut(self.events.triggered[found.event], "jets in triggered events")
@@ -136,6 +153,17 @@ class JetFinder:
                 found = found.cut(passing, "jets passing the track cuts")
             self._found[name] = found
         return self._found[name]
+
+    @cached_property
+    def _of_mixed_events(self) -> "JetFinder":
+        events = mixed(self.events.take(rows_to_mix(self.events)))
+        return JetFinder(events, self.views, self.definition, self.energy, is_mixed=True)
+
+    def _in_mixed_events(self, name: str) -> Found:
+        found = self._of_mixed_events(name)
+        # Not the ids of the same events' real jets.
+        jets = replace(found.jets, id=mix(found.jets.id, key("mixed")))
+        return Found(jets, rows_to_mix(self.events)[found.event], found.cutflow)
 
     def _prepare(self, name: str) -> _Prepared:
         view = self.views[name]

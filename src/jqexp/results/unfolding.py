@@ -9,6 +9,7 @@ class UnfoldingReport(Record):
     `chi2` is that of the refolded simulation against the data after each of `chi2_iterations`, for `ndf`
     compared numbers. `weight_counts` is a histogram of log10 of the weight factors in the pT window.
     `export` is the file of unfolded jets. Measured jets were used from `detector_min_pt` (GeV), if not all were.
+    `combinatorial` is the share of them that was subtracted, if mixed events measured it.
     """
 
     response: str
@@ -23,3 +24,4 @@ class UnfoldingReport(Record):
     weight_counts: Vector
     export: str | None = None
     detector_min_pt: float | None = None
+    combinatorial: float | None = None

@@ -123,6 +123,10 @@ class Study(Plugin):
         fields = self.particle_fields()
         return [Need(name, view_of(view, name), set(fields)) for view in self.views for name in self.classes]
 
+    def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
+        """The jets of mixed events that it reads. Their views are those of its `needs`, with `MIXED` added."""
+        return []
+
     def needs_exposure(self) -> bool:
         """Whether it asks its context for the classes' `exposure`."""
         return False

@@ -1,6 +1,7 @@
 """Studies that can correct their result to truth level."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Annotated, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import model_validator
 
 from jqexp.core.errors import InputError
-from jqexp.core.pieces import Choice, subsets
+from jqexp.core.pieces import Choice, Pieces, subsets
 from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
@@ -19,6 +20,7 @@ from jqexp.corrections.errors.independence import require_one_prior, share_event
 from jqexp.corrections.errors.unfolding import Recipe, Unfolding
 from jqexp.corrections.problem import Problem, Source, Target
 from jqexp.observables.base import Observable
+from jqexp.reconstruction.views import MIXED, View, lineage
 from jqexp.studies.base import Context, JetCounter, Need, Study
 from jqexp.studies.class_views import view_of
 
@@ -55,6 +57,18 @@ class CorrectableStudy(Study):
             for sample in (self.correct.response_of(name), *self.correct.closure_samples_of(name, self.classes)):
                 for level in (view_of(view, name), self.correct.to):
                     needs.append(Need(sample, level, self.particle_fields(), ("correct", "correct")))
+        return needs
+
+    def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
+        """An embedded response leaves out combinatorial jets, so a class that is not embedded has them subtracted."""
+        if self.correct is None or not self.correct.takes_negative_weights():
+            return []
+        needs = []
+        for view, name in product(self.views, self.classes):
+            own = view_of(view, name)
+            is_measured = all(views[each].source == "detector" for each in lineage(own, views))
+            if is_measured and is_embedded(self.correct.response_of(name)) and not is_embedded(name):
+                needs.append(Need(name, own + MIXED))
         return needs
 
     def reported_views(self) -> list[str]:
@@ -119,14 +133,21 @@ class CorrectableStudy(Study):
             return given
         (pieces,) = context.pieces(response, view_of(view, name))
         stored_from = context.definition_of(view_of(view, name)).min_pt
-        lowest = lowest_clean_pt(pieces, stored_from, context)
+        lowest = lowest_clean_pt(pieces, stored_from, self.correct.takes_negative_weights(), context)
         return (lowest, np.inf) if lowest > stored_from else None
 
     def _data(self, context: Context, name: str, view: str) -> Source:
-        (pieces,) = context.pieces(name, view_of(view, name))
-        choice = self.unfolded_events()
+        def unfolded_pieces(of_view: str) -> Pieces:
+            (pieces,) = context.pieces(name, of_view)
+            choice = self.unfolded_events()
+            return subsets(pieces, choice) if choice else pieces
+
+        own = view_of(view, name)
         counted = Counted(self._detector_pt(context, name, view), context.is_embedded(name))
-        return Source.of(context, subsets(pieces, choice) if choice else pieces, counted=counted)
+        data = Source.of(context, unfolded_pieces(own), counted=counted)
+        if Need(name, own + MIXED) in self.mixed_needs(context.is_embedded, context.views):
+            return data.less(unfolded_pieces(own + MIXED), context)
+        return data
 
     def _simulation(self, context: Context, sample: str, name: str, view: str) -> Source:
         """As the class `name` is seen."""

@@ -12,6 +12,7 @@ from jqexp.core.jets import Jets
 from jqexp.corrections.base import Correction
 from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
 from jqexp.corrections.errors.unfolding import Unfolding
+from jqexp.corrections.problem import Source
 from jqexp.readers.export import write_jets
 from jqexp.results.unfolding import UnfoldingReport
 from jqexp.statistics.bootstrap import effective_from_sums
@@ -45,9 +46,17 @@ def reports(
             ndf=convergence.ndf if convergence else 0,
             export=export,
             detector_min_pt=detector_pt[0] if detector_pt else None,
+            combinatorial=_combinatorial_share(unfolding.problems[name].data),
             **of_weights,
         )
     return found
+
+
+def _combinatorial_share(data: Source) -> float | None:
+    if not data.mixed_pieces:
+        return None
+    measured, subtracted = np.sum([np.bincount(rows.is_mixed, rows.weight, 2) for rows in data], axis=0)
+    return abs(float(ratio(subtracted, measured)))
 
 
 def _in_range(pieces: list[UnfoldedPiece], pt: Range) -> Iterator[tuple[Floats, Floats]]:

@@ -42,7 +42,7 @@ def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
         for name, study in plan.config.studies.items():
             with blamed_on(plan.source, "studies", name):
                 # A learned subtractor's jets must wait for the sample that it trains on.
-                for need in study.needs() if plan.config.needs_of(study) == study.needs() else []:
+                for need in study.needs() if plan.config.with_training(study.needs()) == study.needs() else []:
                     if plan.config.split_half(need.sample)[0] == sample:
                         count_jets(session, need.sample, need.view, study.pt_range())
     return session

@@ -17,7 +17,7 @@ from jqexp.core.names import file_name, unused
 from jqexp.core.pieces import Pieces
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import View
+from jqexp.reconstruction.views import MIXED, View
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import view_of
 from jqexp.studies.exposure import Exposure
@@ -78,6 +78,8 @@ class Session:
         return by_view
 
     def _learned_pt(self, view: str) -> LearnedPt | None:
+        # Mixed events have no truth to learn from.
+        view = view.removesuffix(MIXED)
         correction = self.views[view].subtract
         if not isinstance(correction, LearnedCorrection):
             return None
@@ -124,8 +126,7 @@ class Session:
         return exposure if half is None else exposure.halved()
 
     def is_embedded(self, sample: str) -> bool:
-        name, _ = self.plan.config.split_half(sample)
-        return bool(self.plan.samples[name].pools)
+        return self.plan.config.is_embedded(sample)
 
     # Computing.
 

@@ -14,7 +14,7 @@ from jqexp.corrections.errors.look_alikes import look_alikes
 from jqexp.corrections.errors.tilts import tilts
 from jqexp.corrections.errors.unfolded import Solved, Unfolded
 from jqexp.corrections.problem import Problem, Rows
-from jqexp.corrections.trials import NarrowedRange, Replica, TiltedPrior, Trial
+from jqexp.corrections.trials import NarrowedRange, Replica, ScaledSubtraction, TiltedPrior, Trial
 from jqexp.statistics.sums import DATA_REPLICAS, NOMINAL, REPLICAS
 from jqexp.statistics.uncertainty import UNRESOLVED, UNSEEN
 
@@ -24,6 +24,8 @@ _PRIOR_POWER = 0.5
 _NARROWING = 1.15
 _MOST_NARROWED = 0.25
 _JETS_FOR_QUANTILE = 100_000
+# Mixed events can be off by this share: they hold the jets' soft particles, and lack the background's hard ones.
+_MIXING_ERROR = 0.3
 # They only share the statistical error out between the data and the simulation, to about 10%.
 _MOST_DATA_REPLICAS = 40
 # Look-alikes are solved one by one, so small jobs balance the workers better.
@@ -159,8 +161,11 @@ def _variation_jobs(method: Correction, members: list[Any], trials: dict[str, li
 def _other_trials(
     method: Correction, problems: Sequence[Problem], wanted: Wanted, context: Compute
 ) -> list[dict[str, list[Trial]]]:
-    """Each problem's trials that probe the regularisation, by the name of their error."""
+    """Each problem's trials that probe the subtraction and the regularisation, by the name of their error."""
     by_problem: list[dict[str, list[Trial]]] = [{} for _ in problems]
+    if wanted.variations and any(problem.data.mixed_pieces for problem in problems):
+        for trials in by_problem:
+            trials["combinatorial"] = [ScaledSubtraction(1 - _MIXING_ERROR), ScaledSubtraction(1 + _MIXING_ERROR)]
     if not problems or not method.is_regularised():
         return by_problem
     if wanted.variations:
@@ -182,5 +187,5 @@ def _raised_floor(data: list[Handle[Rows]]) -> float:
     for part in data:
         rows = part.load()
         lowest = min(lowest, rows.detector_pt[rows.has_detector].min(initial=np.inf))
-        sampled.append(rows.detector_pt[rows.has_detector & share(rows.group)])
+        sampled.append(rows.detector_pt[rows.has_detector & ~rows.is_mixed & share(rows.group)])
     return float(min(_NARROWING * lowest, np.quantile(np.concatenate(sampled), _MOST_NARROWED)))

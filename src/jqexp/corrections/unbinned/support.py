@@ -26,7 +26,7 @@ def require_support(tables: Tables, name: str, windows: list[float]) -> None:
     if len(data) == 0 or len(simulated) == 0:
         return
     is_outside = (data.table < simulated.min(axis=0)) | (data.table > simulated.max(axis=0))
-    weights = np.abs(data.rows.weight)
+    weights = np.where(data.rows.is_mixed, data.rows.weight, np.abs(data.rows.weight))
     shares = weights @ is_outside / weights.sum()
     worst = int(shares.argmax())
     by_chance = _BY_CHANCE * max(1 / len(simulated), (weights @ weights) / weights.sum() ** 2)
