@@ -96,13 +96,17 @@ def describe(method, jets, studies, measures):
     seconds, main, worker, together, disk = measures
     found, true = (studies[name]["classes"]["data"] for name in ("girth", "true"))
     deviations = np.subtract(found["values"], true["values"])
+
+    def tests(passed):
+        return [test["name"] for test in studies["girth"]["tests"] if test["passed"] is passed]
+
     print(
         f"{method}, {jets:,} + {jets:,} jets: {seconds:.0f} s; MB: main {main / 1e6:.0f}, worker {worker / 1e6:.0f}, "
         f"together {together / 1e6:.0f}, cache {disk / 1e6:.0f}; "
         f"{studies['girth']['unfolding']['data']['iterations']} iterations, "
         f"{np.abs(deviations) @ np.diff(BINS) / 2:.2%} in the wrong bin, "
         f"largest pull {np.max(np.abs(deviations) / np.hypot(found['stat'], found['syst'])):.1f}, "
-        f"failed tests: {[test['name'] for test in studies['girth']['tests'] if not test['passed']]}",
+        f"failed {tests(False)}, inconclusive {tests(None)}",
         flush=True,
     )
 

@@ -7,8 +7,9 @@ from skimage.restoration import richardson_lucy
 
 from jqexp.corrections.binned.counting import Counts
 from jqexp.corrections.binned.grid import Grid
-from jqexp.corrections.binned.iteration import Iteration
+from jqexp.corrections.binned.iteration import Iteration, toy_chi2
 from jqexp.corrections.binned.trend import Trend
+from jqexp.corrections.convergence import Convergence, prolonged
 
 
 def unfolded(measured, matched, fakes, misses, iterations):
@@ -67,3 +68,21 @@ def test_no_cell_within_the_windows_is_wide(windows):
     edges = Grid.around(windows, [0, 1]).pt_edges
     assert set(windows) - {np.inf} <= set(edges)
     assert np.max(edges[1:] / edges[:-1]) < 1.2501
+
+
+@pytest.mark.parametrize(("step", "is_prolonged"), [(1.0, False), (2.0, True)])
+def test_it_iterates_on_only_while_the_trend_leaves_a_misfit(step, is_prolonged):
+    grid, matched, _, x = smeared(0.02, 0.5)
+    matched *= 2e5 / matched.sum()
+    measured = np.random.default_rng(1).poisson(matched @ np.where(np.abs(x) < 0.6, step, 1)).astype(float)
+    counts = Counts(measured, csr_array(100 * matched), np.zeros(len(x)), np.zeros(len(x)))
+    trend = Trend(grid, grid)
+    run = Iteration(counts, trend)
+
+    def chi2_after(iterations):
+        run.after(iterations)
+        return run.chi2(counts, np.ones(len(x)))
+
+    first = Convergence(4, {4: chi2_after(4)}, len(x))
+    found = prolonged(first, chi2_after, lambda n: toy_chi2(counts, counts, trend, n, np.random.default_rng(2)))
+    assert (found.iterations > 4) == is_prolonged

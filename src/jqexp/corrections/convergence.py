@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from jqexp.core.arrays import Floats
+
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 """The numbers of iterations at which the chi-square is looked at. Convergence goes with their logarithm."""
 # Fitting noise lowers the chi-square by up to this share of its degrees of freedom when the iterations double.
@@ -13,6 +15,11 @@ _STALLED_FROM = 16
 _STALLED = 0.1
 # What the detector smears most converges last, and is hidden in the total chi-square long before it has.
 _MARGIN = 4
+# In standard deviations of the chi-square. One honest run in fifteen lies above it, and gets more iterations.
+_MISFIT = 1.5
+# Enough jets always show a misfit, so it buys only this many doublings, up to this many iterations.
+_MOST_DOUBLINGS = 2
+_MOST_PROLONGED = 32
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,24 @@ def converge(chi2_after: Callable[[int], float], ndf: int, iterations: int | Non
     assert iterations is not None
     chi2[iterations] = chi2_after(iterations)
     return Convergence(iterations, chi2, ndf)
+
+
+def prolonged(
+    convergence: Convergence, chi2_after: Callable[[int], float], by_noise: Callable[[int], Floats]
+) -> Convergence:
+    """With the iterations doubled while the data are clearly not fitted.
+
+    After a warm start the chi-square falls slowly from the first iteration on, whether or not much is left to fit.
+    `by_noise(n)` gives the chi-squares of toys that differ from the result by noise alone.
+    """
+    for _ in range(_MOST_DOUBLINGS):
+        toys = by_noise(convergence.iterations)
+        is_fitted = convergence.last_chi2 <= toys.mean() + _MISFIT * toys.std()
+        more = 2 * convergence.iterations
+        if is_fitted or more > _MOST_PROLONGED:
+            break
+        convergence = Convergence(more, convergence.chi2 | {more: chi2_after(more)}, convergence.ndf)
+    return convergence
 
 
 def varied_iterations(iterations: int) -> list[int]:

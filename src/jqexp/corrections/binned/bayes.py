@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from jqexp.core.arrays import ratio
+from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute
 from jqexp.core.plugins import Model
 from jqexp.core.windows import BinEdges
@@ -16,7 +16,7 @@ from jqexp.corrections.binned.counting import Binned, Counts
 from jqexp.corrections.binned.grid import Grid
 from jqexp.corrections.binned.iteration import Iteration, toy_chi2, typical_weight
 from jqexp.corrections.binned.trend import Trend
-from jqexp.corrections.convergence import Convergence, Refolding, converge, varied_iterations
+from jqexp.corrections.convergence import Convergence, Refolding, converge, prolonged, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 
@@ -61,23 +61,30 @@ class Bayes(Correction):
         convergence = None
         iterations = self.iterations
         if iterations is None or list(trials) == [Trial()]:
-            convergence = self._followed(runs[0], counts[0], prepared.count(trials[:1], power=2)[0])
+            convergence = self._followed(runs[0], counts[0], prepared.count(trials[:1], power=2)[0], trend)
             iterations = convergence.iterations
         return prepared.solution([run.after(iterations) for run in runs], convergence)
 
     def _trend(self, prepared: Binned) -> Trend | None:
         return Trend(prepared.detector_grid, prepared.truth_grid) if self.warm_start else None
 
-    def _followed(self, run: Iteration, counts: Counts, variances: Counts) -> Convergence:
+    def _followed(self, run: Iteration, counts: Counts, variances: Counts, trend: Trend | None) -> Convergence:
         weight = typical_weight(counts, variances)
 
         def chi2_after(iterations: int) -> float:
             run.after(iterations)
             return run.chi2(variances, weight)
 
+        def by_noise(iterations: int) -> Floats:
+            # A seed of its own, so that the same counts always get the same number of iterations.
+            return toy_chi2(counts, variances, trend, iterations, np.random.default_rng(0))
+
         # A cell adds to the chi-square about as often as it holds a measured jet.
         ndf = int(np.count_nonzero((run.purity > 0) & (counts.measured != 0)))
-        return converge(chi2_after, max(ndf, 1), self.iterations)
+        convergence = converge(chi2_after, max(ndf, 1), self.iterations)
+        if self.iterations is None and trend:
+            return prolonged(convergence, chi2_after, by_noise)
+        return convergence
 
     def refolding(self, prepared: Binned, nominal: Solution, seed: int) -> Refolding:
         assert self.iterations

@@ -37,7 +37,7 @@ def of_half(half: Derivatives, seed: int, iterations: int, is_warm: bool) -> Ref
 
     The unfolding can take back a change in the weight of a row that it has, but cannot add a row that the simulation
     happens to lack. Replicas only do the former. So a row's change is stretched by 1 / sqrt(1 - leverage), as residuals
-    are in a linear regression (MacKinnon and White, J. Econometrics 29 (1985) 305).
+    are in a linear regression.
     """
     rows = half.rows
     covariance = _pooled_covariance(rows, half.weights)
