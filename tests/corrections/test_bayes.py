@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from skimage.restoration import richardson_lucy
 
-from jqexp.corrections.binned.counting import Counts
+from jqexp.corrections.binned.bayes import Bayes
+from jqexp.corrections.binned.counting import Binned, Counts
 from jqexp.corrections.binned.grid import Grid
-from jqexp.corrections.binned.iteration import Iteration, toy_chi2
+from jqexp.corrections.binned.iteration import Iteration
 from jqexp.corrections.binned.trend import Trend
-from jqexp.corrections.convergence import Convergence, prolonged
 
 
 def unfolded(measured, matched, fakes, misses, iterations):
@@ -70,19 +70,13 @@ def test_no_cell_within_the_windows_is_wide(windows):
     assert np.max(edges[1:] / edges[:-1]) < 1.2501
 
 
-@pytest.mark.parametrize(("step", "is_prolonged"), [(1.0, False), (2.0, True)])
-def test_it_iterates_on_only_while_the_trend_leaves_a_misfit(step, is_prolonged):
+@pytest.mark.parametrize(("bump", "is_smooth"), [(1.0, True), (1.1, False)])
+def test_a_trend_that_leaves_a_misfit_is_dropped_and_the_iterations_go_on(bump, is_smooth):
     grid, matched, _, x = smeared(0.02, 0.5)
     matched *= 2e5 / matched.sum()
-    measured = np.random.default_rng(1).poisson(matched @ np.where(np.abs(x) < 0.6, step, 1)).astype(float)
+    expected = matched @ np.exp(0.2 * x) * np.where(np.abs(x) < 0.6, bump, 1)
+    measured = np.random.default_rng(1).poisson(expected).astype(float)
     counts = Counts(measured, csr_array(100 * matched), np.zeros(len(x)), np.zeros(len(x)))
-    trend = Trend(grid, grid)
-    run = Iteration(counts, trend)
-
-    def chi2_after(iterations):
-        run.after(iterations)
-        return run.chi2(counts, np.ones(len(x)))
-
-    first = Convergence(4, {4: chi2_after(4)}, len(x))
-    found = prolonged(first, chi2_after, lambda n: toy_chi2(counts, counts, trend, n, np.random.default_rng(2)))
-    assert (found.iterations > 4) == is_prolonged
+    method = Bayes(to="", response="")
+    settled = method.settled(method._followed(Binned(grid, grid, [], []), counts, counts))
+    assert (settled.warm_start is True, settled.iterations == 4) == (is_smooth, is_smooth)

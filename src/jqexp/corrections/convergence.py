@@ -1,7 +1,8 @@
 """When to stop an iterative unfolding, judged from the refolded result alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from jqexp.core.arrays import Floats
 
@@ -15,8 +16,8 @@ _STALLED_FROM = 16
 _STALLED = 0.1
 # What the detector smears most converges last, and is hidden in the total chi-square long before it has.
 _MARGIN = 4
-# In standard deviations of the chi-square. One honest run in fifteen lies above it, and gets more iterations.
-_MISFIT = 1.5
+# In standard deviations of the chi-square. One honest run in thirty lies above it.
+_MISFIT = 2.0
 # Enough jets always show a misfit, so it buys only this many doublings, up to this many iterations.
 _MOST_DOUBLINGS = 2
 _MOST_PROLONGED = 32
@@ -24,11 +25,15 @@ _MOST_PROLONGED = 32
 
 @dataclass(frozen=True)
 class Convergence:
-    """The chosen number of iterations, and the refolding chi-square after several numbers."""
+    """The chosen number of iterations, and the refolding chi-square after several numbers.
+
+    `settings` are the method's other keys that it chose along with it.
+    """
 
     iterations: int
     chi2: dict[int, float]
     ndf: int
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def last_chi2(self) -> float:
@@ -72,19 +77,22 @@ def converge(chi2_after: Callable[[int], float], ndf: int, iterations: int | Non
     return Convergence(iterations, chi2, ndf)
 
 
+def is_fitted(convergence: Convergence, by_noise: Callable[[int], Floats]) -> bool:
+    """`by_noise(n)` gives the chi-squares after n iterations of toys that differ from the result by noise alone."""
+    toys = by_noise(convergence.iterations)
+    return bool(convergence.last_chi2 <= toys.mean() + _MISFIT * toys.std())
+
+
 def prolonged(
     convergence: Convergence, chi2_after: Callable[[int], float], by_noise: Callable[[int], Floats]
 ) -> Convergence:
     """With the iterations doubled while the data are clearly not fitted.
 
-    After a warm start the chi-square falls slowly from the first iteration on, whether or not much is left to fit.
-    `by_noise(n)` gives the chi-squares of toys that differ from the result by noise alone.
+    Where the prior is close in its trend, the chi-square falls slowly from the start, however much is left to fit.
     """
     for _ in range(_MOST_DOUBLINGS):
-        toys = by_noise(convergence.iterations)
-        is_fitted = convergence.last_chi2 <= toys.mean() + _MISFIT * toys.std()
         more = 2 * convergence.iterations
-        if is_fitted or more > _MOST_PROLONGED:
+        if more > _MOST_PROLONGED or is_fitted(convergence, by_noise):
             break
         convergence = Convergence(more, convergence.chi2 | {more: chi2_after(more)}, convergence.ndf)
     return convergence

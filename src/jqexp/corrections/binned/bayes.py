@@ -16,7 +16,7 @@ from jqexp.corrections.binned.counting import Binned, Counts
 from jqexp.corrections.binned.grid import Grid
 from jqexp.corrections.binned.iteration import Iteration, toy_chi2, typical_weight
 from jqexp.corrections.binned.trend import Trend
-from jqexp.corrections.convergence import Convergence, Refolding, converge, prolonged, varied_iterations
+from jqexp.corrections.convergence import Convergence, Refolding, converge, is_fitted, prolonged, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 
@@ -35,13 +35,14 @@ class Bayes(Correction):
     """Each bin is unfolded in `subdivisions` parts, since the simulation's shape within a cell is never corrected.
 
     `detector_bins` and `truth_bins` replace those cells, or the ones in pT. The result keeps the study's bins.
-    With `warm_start`, the prior is first reweighted by a trend in pT and in the observable that fits the data.
+    With `warm_start`, the prior is first reweighted by a trend in pT and in the observable that fits the data;
+    with `pt`, in pT alone.
     """
 
     type: Literal["bayes"] = "bayes"
     iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
     subdivisions: Annotated[int, Field(ge=1, le=10)] = 3
-    warm_start: bool = True
+    warm_start: bool | Literal["pt"] = True
     detector_bins: Cells = Cells()
     truth_bins: Cells = Cells()
 
@@ -56,19 +57,24 @@ class Bayes(Correction):
 
     def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
         counts = prepared.count(trials)
-        trend = self._trend(prepared)
-        runs = [Iteration(each, trend) for each in counts]
+        method = self
         convergence = None
-        iterations = self.iterations
-        if iterations is None or list(trials) == [Trial()]:
-            convergence = self._followed(runs[0], counts[0], prepared.count(trials[:1], power=2)[0], trend)
-            iterations = convergence.iterations
-        return prepared.solution([run.after(iterations) for run in runs], convergence)
+        if self.iterations is None or list(trials) == [Trial()]:
+            convergence = self._followed(prepared, counts[0], prepared.count(trials[:1], power=2)[0])
+            method = self.settled(convergence)
+        assert method.iterations
+        factors = [Iteration(each, method._trend(prepared)).after(method.iterations) for each in counts]
+        return prepared.solution(factors, convergence)
 
     def _trend(self, prepared: Binned) -> Trend | None:
-        return Trend(prepared.detector_grid, prepared.truth_grid) if self.warm_start else None
+        if not self.warm_start:
+            return None
+        return Trend(prepared.detector_grid, prepared.truth_grid, in_pt_alone=self.warm_start == "pt")
 
-    def _followed(self, run: Iteration, counts: Counts, variances: Counts, trend: Trend | None) -> Convergence:
+    def _followed(self, prepared: Binned, counts: Counts, variances: Counts) -> Convergence:
+        """A trend in the observable that leaves a misfit is dropped: its tails would stay where little is seen."""
+        trend = self._trend(prepared)
+        run = Iteration(counts, trend)
         weight = typical_weight(counts, variances)
 
         def chi2_after(iterations: int) -> float:
@@ -76,15 +82,20 @@ class Bayes(Correction):
             return run.chi2(variances, weight)
 
         def by_noise(iterations: int) -> Floats:
-            # A seed of its own, so that the same counts always get the same number of iterations.
+            # A seed of its own, so that the same counts always get the same choices.
             return toy_chi2(counts, variances, trend, iterations, np.random.default_rng(0))
 
         # A cell adds to the chi-square about as often as it holds a measured jet.
         ndf = int(np.count_nonzero((run.purity > 0) & (counts.measured != 0)))
         convergence = converge(chi2_after, max(ndf, 1), self.iterations)
-        if self.iterations is None and trend:
+        if self.iterations or trend is None:
+            return convergence
+        if trend.in_pt_alone:
             return prolonged(convergence, chi2_after, by_noise)
-        return convergence
+        if is_fitted(convergence, by_noise):
+            return convergence
+        settings = {"warm_start": "pt"}
+        return replace(self.model_copy(update=settings)._followed(prepared, counts, variances), settings=settings)
 
     def refolding(self, prepared: Binned, nominal: Solution, seed: int) -> Refolding:
         assert self.iterations
@@ -97,7 +108,7 @@ class Bayes(Correction):
         return Refolding(nominal.convergence.last_chi2, chi2.mean(), chi2.var(ddof=1), float(noise))
 
     def settled(self, convergence: Convergence) -> Self:
-        return self.model_copy(update={"iterations": convergence.iterations})
+        return self.model_copy(update={"iterations": convergence.iterations} | convergence.settings)
 
     def variations(self) -> dict[str, list[Correction]]:
         assert self.iterations

@@ -26,24 +26,26 @@ _LEAST_SPREAD = 0.1
 
 @dataclass(frozen=True)
 class Trend:
-    """A power of pT, times an exponential of the variable's normal rank."""
+    """A power of pT, times an exponential of the variable's normal rank unless it is `in_pt_alone`."""
 
     detector_grid: Grid
     truth_grid: Grid
+    in_pt_alone: bool = False
 
     def factors(self, response: Any, signal: Floats) -> Floats:
         """The f = exp(c . t) with which the folded simulation has the signal's means of x.
 
-        t and x are the two terms at truth and at detector level. With r the difference of those means, S = dr/dc their
+        t and x are the terms at truth and at detector level. With r the difference of those means, S = dr/dc their
         covariance in the matched jets, and l the least correlation, Gauss-Newton steps minimise r . r + l^2 c . c.
         """
         if not response.sum() > 0 or not signal.sum() > 0:
             return np.ones(response.shape[1])
-        x = _terms(self.detector_grid, response.sum(axis=1))
-        t = _terms(self.truth_grid, response.sum(axis=0))
+        count = 1 if self.in_pt_alone else 2
+        x = _terms(self.detector_grid, response.sum(axis=1))[:, :count]
+        t = _terms(self.truth_grid, response.sum(axis=0))[:, :count]
         wanted = signal @ x / signal.sum()
-        held = _LEAST_CORRELATION**2 * np.eye(t.shape[1])
-        coefficients = np.zeros(t.shape[1])
+        held = _LEAST_CORRELATION**2 * np.eye(count)
+        coefficients = np.zeros(count)
         for _ in range(_MOST_STEPS):
             factors = np.exp(t @ coefficients)
             folded = response @ factors
