@@ -54,7 +54,7 @@ def unfolded_shares(monkeypatch, toy, replicas, fraction=1.0, iterations=None):
     return {kind: np.array(each) for kind, each in found.items()}
 
 
-def test_their_biases_give_within_a_factor_of_two_what_statistical_errors_miss(monkeypatch):
+def test_their_biases_give_most_of_what_statistical_errors_miss(monkeypatch):
     statistical, total = [], []
     for seed in range(6):
         toy, expected = rough(seed, 0.4)
@@ -64,7 +64,7 @@ def test_their_biases_give_within_a_factor_of_two_what_statistical_errors_miss(m
         statistical.append((found["nominal"] - expected) / stat)
         total.append((found["nominal"] - expected) / np.sqrt(stat**2 + unresolved))
     assert np.std(statistical) > 4
-    assert 0.5 < np.std(total) < 2
+    assert 0.6 < np.std(total) < 1.6
 
 
 def test_a_third_of_the_rows_gives_the_error_that_all_rows_give(monkeypatch):

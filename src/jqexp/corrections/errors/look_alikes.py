@@ -1,9 +1,8 @@
 """Other truths that would look about as much like the data, to measure what an unfolding cannot resolve.
 
-After the warm start, the data still differ from the simulation by more than their noise. That excess
-chi-square comes from the directions that the detector resolves. Nothing says that the truth differs less in
-the others. So each look-alike is the warm start plus a random deviation, equally large in every direction,
-and of the size that gives that excess. Unfolding them shows the bias of the method at its chosen settings.
+Each look-alike is the warm start times a rough deviation, which is taken to be equally large in every direction.
+The data tell that size from the directions that the detector resolves, and fix the deviation there. In the others it
+is random. Unfolding the look-alikes shows the bias of the method at its chosen settings.
 """
 
 from collections.abc import Sequence
@@ -17,10 +16,10 @@ from jqexp.core.pieces import Share
 from jqexp.core.streams import key
 from jqexp.corrections.problem import Problem, Rows
 from jqexp.corrections.trials import FactorsById, LookAlike, Trial
-from jqexp.corrections.unbinned.features import RIDGE, Features, regularised
+from jqexp.corrections.unbinned.features import Features, regularised
 from jqexp.corrections.unbinned.halves import Half, Weighted
 from jqexp.corrections.unbinned.inputs import Inputs, Tables
-from jqexp.corrections.unbinned.sampling import at_detector, at_truth, gathered
+from jqexp.corrections.unbinned.sampling import Sample, at_detector, at_truth, gathered
 from jqexp.corrections.unbinned.terms import FINE_KNOTS, Modes, flexible, representative, smooth
 from jqexp.corrections.unbinned.warm_start import WarmStart, factors_of, fit_fakes, warm_start
 from jqexp.observables.base import Basis, Observable
@@ -29,8 +28,8 @@ COUNT = 24
 """Their root mean square is then known to 15%."""
 MOST_ROWS = 80_000
 """Of the data and of the simulation. This many show the bias well above their own noise."""
-# The spread of a deviation's log-factors is at most this: beyond it a few jets would carry the sample.
-_MAX_SPREAD = 2.0
+# The spreads of a deviation's log-factors that are equally likely beforehand. Above, a few jets would carry a sample.
+_SPREADS = np.linspace(0, 2, 1001)
 # A row that is alone in some direction would get a large log-factor. It is held within this.
 _MAX_LOG_FACTOR = 2.0
 
@@ -67,7 +66,7 @@ def other_truths(tables: Tables, seed: int) -> FactorsById:
     modes = Modes.fit(truth.table[chosen], tables.has_pt)
     columns = np.hstack([truth.table, modes(truth.table)])
     detector = flexible(seen.table[representative(seen.rows.weight)], seen.table.shape[1], tables.has_pt)
-    fine = Features(flexible(truth.table[chosen], observed, tables.has_pt, FINE_KNOTS), columns)
+    fine = _rough_features(truth, tables.has_pt)
     trend = Features(smooth(columns[chosen], range(observed, columns.shape[1]), tables.has_pt), columns)
     is_matched = truth.rows.is_matched
     half = Half(
@@ -85,11 +84,12 @@ def other_truths(tables: Tables, seed: int) -> FactorsById:
     # From here on the rows are the truth jets, then the fakes. A fake does not deviate.
     fakes = seen.rows.select(rows.fakes)
     started = np.hstack([factors_of(trend, start.coefficients), factors_of(rows.seen.select(rows.fakes), of_fakes)])
-    deviations = _white_noise(fine, truth.rows.weight * started[: len(truth)], np.random.default_rng(seed))
-    deviations = np.pad(deviations, [(0, 0), (0, len(fakes))])
+    whitening = _whitening(rows.truth, weights[rows.matched])
+    slopes = rows.seen.select(rows.matched).products(rows.truth, weights[rows.matched]) @ whitening
+    drawn = _posterior(slopes, _metric(rows, weights, start), start.residual, np.random.default_rng(seed))
+    factors = np.exp(np.clip(fine.times(drawn @ whitening), -_MAX_LOG_FACTOR, _MAX_LOG_FACTOR))
+    factors = np.pad(factors, [(0, 0), (0, len(fakes))], constant_values=1)
     is_seen = np.concatenate([is_matched, np.ones(len(fakes), bool)])
-    size = _size(rows, weights, start, deviations[:, is_seen])
-    factors = _bounded(size * deviations)
     factors /= np.average(factors[:, is_seen], axis=1, weights=weights)[:, None]
 
     ids = Rows.concatenate([truth.rows, fakes]).id
@@ -97,46 +97,61 @@ def other_truths(tables: Tables, seed: int) -> FactorsById:
     return FactorsById(ids[order], (started * factors)[:, order])
 
 
-def _bounded(log_factors: Floats) -> Floats:
-    return np.exp(np.clip(log_factors, -_MAX_LOG_FACTOR, _MAX_LOG_FACTOR))
+def _rough_features(truth: Sample, has_pt: bool) -> Features:
+    """Hinges in the rank of each observable, so that no tail stands out. A pT spectrum is smooth, and has none."""
+    matched = np.flatnonzero(truth.rows.is_matched)
+    chosen = matched[representative(truth.rows.weight[matched])]
+    table = truth.table[:, int(has_pt) :]
+    ranks = np.empty(table.shape, np.float32)
+    for number, column in enumerate(table.T):
+        ranks[:, number] = np.searchsorted(np.sort(column[chosen]), column) / len(chosen)
+    return Features(flexible(ranks[chosen], ranks.shape[1], has_pt=False, knots=FINE_KNOTS), ranks)
 
 
-def _white_noise(truth: Features, weights: Floats, random: np.random.Generator) -> Floats:
-    """Random functions g . G^(-1/2) t / sqrt(n) of the n features t, with G their mean products and g Gaussian.
+def _whitening(features: Features, weights: Floats) -> Floats:
+    """W = G^(-1/2) / sqrt(n), with G the mean products of the n features t.
 
-    Each has unit variance, shared equally by all directions. The root is the symmetric one, so that the same g gives
-    nearly the same function for nearly the same weights.
+    For Gaussian g, the function g . W t has unit variance, shared equally by all directions. The root is the symmetric
+    one, so that the same g gives nearly the same function for nearly the same weights.
     """
-    products = regularised(truth.gram(weights / np.abs(weights).mean())) / len(truth)
+    products = regularised(features.gram(weights / np.abs(weights).mean())) / len(features)
     variances, directions = np.linalg.eigh(products)
-    inverse_root = (directions / np.sqrt(variances)) @ directions.T
-    return truth.times(random.standard_normal((COUNT, truth.size)) @ inverse_root / np.sqrt(truth.size))
+    return (directions / np.sqrt(variances * features.size)) @ directions.T
 
 
-def _size(rows: Weighted, weights: Floats, start: WarmStart, deviations: Floats) -> float:
-    """The factor on the deviations at which their mean chi-square at detector level is the data's excess.
+def _metric(rows: Weighted, weights: Floats, start: WarmStart) -> Floats:
+    """The inverse covariance of the residual, less what the warm start absorbs. The symbols are `warm_start`'s:
 
-    The chi-square is r^T M r, where M is the inverse covariance less what the warm start absorbs:
-
-        M = V^-1 - V^-1 S (S^T V^-1 S + P)^-1 S^T V^-1
+    M = V^-1 - V^-1 S (S^T V^-1 S + P)^-1 S^T V^-1
     """
     # The covariance that the fit expects: the data's own grows with their deviation, and would hide part of it.
     measured = rows.measured.astype(np.float64)
     expected = rows.seen.gram(weights**2 + np.abs(weights) * (measured @ measured) / measured.sum())
     inverse = np.linalg.inv(regularised(expected))
     gain = inverse @ start.slopes
-    metric = inverse - gain @ np.linalg.solve(start.slopes.T @ gain + start.penalty, gain.T)
-    noise = np.sum(metric * (start.covariance - RIDGE * np.eye(len(metric))))
-    excess = float(start.residual @ metric @ start.residual - noise)
+    return inverse - gain @ np.linalg.solve(start.slopes.T @ gain + start.penalty, gain.T)
 
-    def mismatch(size: float) -> float:
-        factors = _bounded(size * deviations)
-        factors /= np.average(factors, axis=1, weights=weights)[:, None]
-        residuals = rows.seen.sums((factors - 1) * weights)
-        return float(np.sum((residuals @ metric) * residuals) / COUNT - excess)
 
-    if excess <= 0:
-        return 0.0
-    if mismatch(_MAX_SPREAD) < 0:
-        return _MAX_SPREAD
-    return float(scipy.optimize.brentq(mismatch, 0, _MAX_SPREAD, xtol=0.002))
+def _posterior(slopes: Floats, metric: Floats, residual: Floats, random: np.random.Generator) -> Floats:
+    """`COUNT` draws of the deviation g, given that the residual r is K g plus noise, with K the `slopes`.
+
+    Beforehand each component of g is Gaussian of width s. Along an eigenvector of K^T M K, with the eigenvalue l and
+    the component y of K^T M r, it then has the variance v and the mean v y:
+
+        v = s^2 / (1 + s^2 l)
+        log(likelihood of s) = sum (v y^2 - log(1 + s^2 l)) / 2
+
+    Few directions may be resolved, so the most likely s can be far too small. The draws are at its quantiles.
+    """
+    precisions, directions = np.linalg.eigh(slopes.T @ metric @ slopes)
+    precisions = np.maximum(precisions, 0)
+    scores = residual @ metric @ slopes @ directions
+
+    squares = _SPREADS[:, None] ** 2
+    variances = squares / (1 + squares * precisions)
+    log_likelihood = np.sum(variances * scores**2 - np.log1p(squares * precisions), axis=1) / 2
+    cumulative = np.cumsum(scipy.special.softmax(log_likelihood))
+    drawn = variances[np.searchsorted(cumulative, (np.arange(COUNT) + 0.5) / COUNT)]
+
+    noise = random.standard_normal(drawn.shape) @ directions
+    return (drawn * scores + np.sqrt(drawn) * noise) @ directions.T
