@@ -213,7 +213,7 @@ def test_a_corrected_difference_has_the_sources_of_its_curves_and_cancels_what_t
     differences = {(each.first, each.second): each.auc for each in result.differences}
     assert differences[0, 1].syst == differences[0, 1].stat == 0
     # A group's error is shared out among its members, so only its total is a shift.
-    for group in ("unfolding", "unresolved", "unseen: aa", "unseen: pp"):
+    for group in (("unfolding", "unresolved"), "unseen: aa", "unseen: pp"):
         size, one, other = (
             np.linalg.norm([error for name, error in auc.sources.items() if name.startswith(group)])
             for auc in (differences[0, 2], result.curves[0].auc, result.curves[2].auc)

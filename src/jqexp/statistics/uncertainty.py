@@ -22,7 +22,7 @@ UNRESOLVED = "unresolved"
 UNSEEN = "unseen"
 """The part of a tilt along the observable that is not recovered. Each class has its own, named `unseen: CLASS`."""
 NON_CLOSURE = "non-closure"
-# These all probe how far an unfolding is regularised. They overlap, so they form one group.
+# These and UNRESOLVED are all estimates of one bias, that of the regularisation. So only the largest counts.
 _REGULARISATION = ("iterations", "prior", "pt_range", "binning")
 
 
@@ -106,9 +106,11 @@ class Measured:
                 sources[name] = covariance(shifts) / len(shifts)
             else:
                 sources[name] = largest(shifts)
-        group = {name: sources.pop(name) for name in _REGULARISATION if name in sources}
-        if group:
-            sources |= grouped("unfolding", group, "max")
+        varied = {f"unfolding: {name}": sources.pop(name) for name in _REGULARISATION if name in sources}
+        if UNRESOLVED in sources:
+            varied[UNRESOLVED] = sources[UNRESOLVED]
+        if varied:
+            sources |= scaled(varied, "max")
         if self.biases:
             sources[NON_CLOSURE] = self._non_closure()
         return sources
@@ -149,6 +151,11 @@ def largest(shifts: Sequence[Floats] | Floats) -> Floats:
 
 
 def grouped(group: str, members: Sources, rule: Rule) -> dict[str, Floats]:
+    """The `scaled` members, named after their group."""
+    return {f"{group}: {name}": member for name, member in scaled(members, rule).items()}
+
+
+def scaled(members: Sources, rule: Rule) -> dict[str, Floats]:
     """The members of a group, scaled so that their quadrature sum follows the rule.
 
     A member that leaves a number as it is does not count in its root mean square.
@@ -159,7 +166,7 @@ def grouped(group: str, members: Sources, rule: Rule) -> dict[str, Floats]:
         "rms": ratio(np.ones(variances.shape[1]), np.count_nonzero(variances, axis=0)),
         "max": ratio(variances.max(axis=0), variances.sum(axis=0)),
     }[rule]
-    return {f"{group}: {name}": member * np.sqrt(np.outer(shares, shares)) for name, member in members.items()}
+    return {name: member * np.sqrt(np.outer(shares, shares)) for name, member in members.items()}
 
 
 def element(measured: Points, index: int) -> Estimate:
