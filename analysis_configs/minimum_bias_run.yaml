@@ -85,11 +85,12 @@ studies:
     correct: {type: omnifold, to: small_truth, response: {pbpb: mc_pbpb, pp: mc_pp}}
 
 # What the simulation gets wrong of the tracking reaches both responses, and largely cancels in a ratio. What it loses in
-# Pb-Pb on top of that does not.
+# Pb-Pb on top of that does not. Both change smoothly from bin to bin, and the rest of their shifts is the simulation's noise.
 systematics:
   tracking:
     samples.mc_pp.steps: {loss: {type: tracker, efficiency: 0.97}}
     samples.mc_pbpb.steps.tracking.aa: 0.776
-  pbpb_tracking: {samples.mc_pbpb.steps.tracking.aa: 0.776}
+    smooth: 1
+  pbpb_tracking: {samples.mc_pbpb.steps.tracking.aa: 0.776, smooth: 1}
 
 style: {label: Toy, sqrt_s_nn: 5.02}

@@ -45,27 +45,33 @@ def flexible(reference: Floats, observed: int, has_pt: bool, knots: Floats = _KN
     terms = [Term(column) for column in range(int(has_pt), reference.shape[1])]
     for column in hinged:
         terms += _hinges(reference, column, knots if has_many else _FEW_KNOTS)
-    return _with_pt(terms, hinged if has_many else [], reference) if has_pt else Expansion.fit(terms, [], reference)
+    if not has_pt:
+        return Expansion.fit(terms, [], reference)
+    return _with_pt(terms, hinged if has_many else [], reference, FINE_KNOTS)
 
 
 def smooth(reference: Floats, modes: range, has_pt: bool) -> Expansion:
-    """The columns that hold the `Modes`, the pT spectrum, and the modes' slopes in pT."""
+    """The columns that hold the `Modes`, the pT spectrum, and the modes' slopes in pT.
+
+    The spectrum has few knots. These terms are solved for outright, and more would swing against each other near the
+    start of the detector-level range.
+    """
     terms = [Term(column) for column in modes]
-    return _with_pt(terms, modes, reference) if has_pt else Expansion.fit(terms, [], reference)
+    return _with_pt(terms, modes, reference, _FEW_KNOTS) if has_pt else Expansion.fit(terms, [], reference)
 
 
 def _hinges(reference: Floats, column: int, quantiles: Floats) -> list[Term]:
     return [Term(column, knot, is_hinge=True) for knot in np.quantile(reference[:, column], quantiles)]
 
 
-def _with_pt(terms: list[Term], sloped: Iterable[int], reference: Floats) -> Expansion:
-    """With a flexible pT spectrum, and for the `sloped` columns a slope of their own at low and at high pT."""
+def _with_pt(terms: list[Term], sloped: Iterable[int], reference: Floats, knots: Floats) -> Expansion:
+    """With a pT spectrum that bends at the `knots`, and slopes of the `sloped` columns at low and at high pT."""
     if len(reference) < _MANY_ROWS:
         return Expansion.fit([*terms, Term(0), *_hinges(reference, 0, _FEW_KNOTS)], [], reference)
     log_pt = reference[:, 0]
     median = float(np.median(log_pt))
     ramps = [Ramp(low, high, median) for low, high in np.quantile(log_pt, _PT_RAMPS)]
-    terms = [*terms, Term(0), *_hinges(reference, 0, FINE_KNOTS)]
+    terms = [*terms, Term(0), *_hinges(reference, 0, knots)]
     for column in sloped:
         mean = float(reference[:, column].mean())
         terms += [Term(column, mean, ramp=number) for number in range(len(ramps))]
