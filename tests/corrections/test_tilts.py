@@ -50,6 +50,26 @@ def test_soft_particles_that_are_never_seen_are_in_the_error_of_the_spectrum_and
     assert any("'aa' in view 'reco' is largely the simulation's" in remark for remark in result.remarks)
 
 
+def test_bayes_tells_jets_of_few_hard_particles_from_others_in_a_pt_spectrum():
+    """The detector finds all of a jet of two particles, and 85% of one of ten. The data have more of the first kind."""
+
+    def of_two_kinds(name, share_of_hard):
+        random = np.random.default_rng(list(name.encode()))
+        counts = np.where(random.random(30_000) < share_of_hard, 2, 10)
+        pt = np.repeat(40 * (1 + random.pareto(4, 30_000)) / counts, counts)
+        spread = random.normal(0, 0.02, (2, counts.sum()))
+        truth = from_sample(Jets.of(Particles.of(counts, pt=pt, eta=spread[0], phi=spread[1])), name)
+        seen = replace(truth.particles, pt=pt * np.repeat(np.where(counts == 2, 1, 0.85), counts))
+        return {(name, "truth"): truth, (name, "reco"): from_sample(Jets.of(seen), name)}
+
+    context = MemoryContext(of_two_kinds("aa", 0.8) | of_two_kinds("mc", 0.3))
+    settings = {"classes": "aa", "observable": "pt", "bins": [50, 60, 80], "normalise": "jets", "replicas": 20}
+    correct = {"type": "bayes", "to": "truth", "response": "mc", "closure": False}
+    found = Spectrum(views="reco", correct=correct, **settings).run(context).classes["aa"]
+    true = Spectrum(views="truth", **settings).run(context).classes["aa"]
+    np.testing.assert_allclose(found.values, true.values, rtol=0.04)
+
+
 def test_a_detector_that_sees_them_has_no_such_error():
     result, _ = corrected("bayes", is_soft_seen=True)
     found = result.classes["aa"]

@@ -19,6 +19,10 @@ from jqexp.corrections.binned.trend import Trend
 from jqexp.corrections.convergence import Convergence, Refolding, converge, is_fitted, prolonged, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
+from jqexp.observables.shapes import JetPt, LeadingParticle
+
+# One bin for any share of the leading particle, which rounding can take past 1. The `subdivisions` cut it into parts.
+_ANY_SHARE = np.array([0, 2.0])
 
 
 class Cells(Model):
@@ -47,7 +51,13 @@ class Bayes(Correction):
     truth_bins: Cells = Cells()
 
     def prepare(self, problem: Problem, context: Compute) -> Binned:
-        grid = Grid.around(problem.target.windows, problem.target.edges)
+        target = problem.target
+        grid = Grid.around(target.windows, target.edges)
+        if target.variable == JetPt() and not (self.detector_bins.observable or self.truth_bins.observable):
+            # The second axis would only repeat the pT. A jet of few hard particles is measured harder than others,
+            # so it is spent on telling those apart.
+            grid = Grid(grid.with_pt_edges(target.edges), _ANY_SHARE)
+            problem = replace(problem, target=replace(target, variable=LeadingParticle()))
         binned = Binned.of(problem, context, grid).subdivided(self.subdivisions, context)
         return replace(
             binned,

@@ -46,6 +46,12 @@ class Grid:
         """With one cell for each pT window."""
         return cls(np.minimum(windows, _NO_END), np.array(edges))
 
+    def with_pt_edges(self, edges: list[float]) -> Floats:
+        """The pT edges, with those of narrow cells within these bins in the place of its own."""
+        within = Grid.around([edge for edge in edges if edge > 0], edges).pt_edges
+        is_outside = (self.pt_edges < within[0] / _PT_STEP**0.5) | (self.pt_edges > within[-1] * _PT_STEP**0.5)
+        return np.union1d(self.pt_edges[is_outside], within)
+
     @cached_property
     def _axes(self) -> tuple[Axis, Axis]:
         return axis(self.pt_edges), axis(self.edges)
