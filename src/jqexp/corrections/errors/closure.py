@@ -23,8 +23,9 @@ RATE = 0.001
 MOST_REPLICAS = 100
 """They give the covariance of `_MOST_GROUPS` shares, and Hotelling's test allows for their number."""
 _MOST_GROUPS = 6
-# A shape closure has half the events, and uneven weights. Unless it is significant, it shows only their noise.
-_SHAPE_SIGNIFICANCE = 0.05
+# A shape closure has half the events, and uneven weights. The look-alikes measure the same bias without that noise,
+# so it counts only from three standard deviations on.
+_SHAPE_SIGNIFICANCE = 0.003
 # Half the mean absolute value of a unit Gaussian: a jet that leaves one bin enters another.
 _MISPLACED_PER_WIDTH = np.sqrt(2 / np.pi) / 2
 # Fakes are reweighted in steps of 15% in pT, from 1 GeV to 20 TeV.

@@ -102,7 +102,7 @@ def _rough_features(truth: Sample, has_pt: bool) -> Features:
     matched = np.flatnonzero(truth.rows.is_matched)
     chosen = matched[representative(truth.rows.weight[matched])]
     table = truth.table[:, int(has_pt) :]
-    ranks = np.empty(table.shape, np.float32)
+    ranks: Floats = np.empty((len(table), table.shape[1]), np.float32)
     for number, column in enumerate(table.T):
         ranks[:, number] = np.searchsorted(np.sort(column[chosen]), column) / len(chosen)
     return Features(flexible(ranks[chosen], ranks.shape[1], has_pt=False, knots=FINE_KNOTS), ranks)
