@@ -10,7 +10,9 @@ from jqexp.core.arrays import wrap
 from jqexp.core.jets import Jets
 from jqexp.core.streams import slice_of
 from jqexp.learning.folds import Folds, fit_fold
+from jqexp.learning.packing import momentum_fractions, pairwise_features
 from jqexp.learning.particle_classifiers import EFN, PFN
+from jqexp.observables.efps import SingleEFP
 from jqexp.observables.shapes import Girth
 from jqexp.statistics import auc
 
@@ -51,7 +53,8 @@ def test_efn_training_is_collinear_safe_too(fitted):
     halves = replace(JETS.particles, pt=JETS.particles.pt / 2)
     short = EFN(**SMALL | {"epochs": 1})
     whole, split = (fit_fold(short, jets, FOLDS, 0).scores for jets in (JETS, Jets.of(halves.overlay(halves))))
-    np.testing.assert_allclose(split, whole, atol=5e-3)
+    # Training amplifies the rounding of single precision.
+    assert np.std(split - whole) < 2e-3 * np.std(whole)
 
 
 def test_scores_ignore_rotations_order_and_other_jets(fitted):
@@ -63,6 +66,23 @@ def test_scores_ignore_rotations_order_and_other_jets(fitted):
     emptied = scores(fitted, "pfn", particles.select(particles.row < 28))
     np.testing.assert_allclose(emptied[:28], expected[:28], atol=1e-4)
     assert emptied[28] == emptied[29]
+
+
+@pytest.mark.parametrize("name", ["pfn", "efn"])
+def test_scores_ignore_a_rotation_about_the_jets_axis(fitted, name):
+    jets = toys.jets(30, seed=4, width=0.03, max_eta=0)
+    row = jets.particles.row
+    place = (jets.dy + 1j * jets.dphi) * np.exp(1j)
+    turned = replace(jets.particles, eta=jets.eta[row] + place.real, phi=wrap(jets.phi[row] + place.imag))
+    np.testing.assert_allclose(scores(fitted, name, turned), scores(fitted, name, jets.particles), atol=0.02)
+
+
+def test_neighbourhoods_sum_to_the_two_point_efps():
+    z = momentum_fractions(JETS)
+    roots, distances, *_ = pairwise_features(JETS)
+    for logarithms, beta in ((roots, 0.5), (distances, 1)):
+        found = JETS.particles.sum(z * (np.exp(logarithms) - 0.005))
+        np.testing.assert_allclose(found, SingleEFP(beta=beta)(JETS), rtol=1e-3, atol=1e-6)
 
 
 def test_weights_reach_the_training():

@@ -36,6 +36,10 @@ class Classifier(Plugin):
         """The observables whose table the classifier reads. With none, it is given the jets."""
         return []
 
+    def is_irc_safe(self) -> bool:
+        """Whether a collinear split or a soft particle leaves its score as it is."""
+        return bool(self.inputs()) and all(each.is_irc_safe() for each in self.inputs())
+
     def trainings(self) -> int:
         """How many models one `fit` trains."""
         return 1

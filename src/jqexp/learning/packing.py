@@ -9,6 +9,7 @@ from jqexp.core.arrays import Array, Floats, Ints, offsets_of, ratio
 from jqexp.core.jets import Jets
 from jqexp.core.particles import positions
 from jqexp.core.spill import joined
+from jqexp.learning.neighbourhoods import neighbourhoods
 
 # Keeps log(dR) finite and smooth for a particle on the axis.
 _CORE = 0.005
@@ -22,8 +23,12 @@ def momentum_fractions(jets: Jets) -> Floats:
     return ratio(jets.particles.pt, jets.particles.sum(jets.particles.pt)[jets.particles.row])
 
 
-def angular_features(jets: Jets) -> list[Floats]:
-    return [jets.dy, jets.dphi, jets.dr, np.log(jets.dr + _CORE)]
+def radial_features(jets: Jets) -> list[Floats]:
+    return [jets.dr, np.log(jets.dr + _CORE)]
+
+
+def pairwise_features(jets: Jets) -> list[Floats]:
+    return neighbourhoods(jets.particles.offsets, momentum_fractions(jets), jets.dy, jets.dphi)
 
 
 def species_features(jets: Jets) -> list[Floats]:

@@ -10,7 +10,7 @@ from jqexp.core.arrays import Floats, Ints
 from jqexp.core.jets import Jets
 from jqexp.learning.base import Widths
 from jqexp.learning.network_classifier import NetworkClassifier
-from jqexp.learning.packing import Packed, angular_features, momentum_fractions, species_features
+from jqexp.learning.packing import Packed, momentum_fractions, pairwise_features, radial_features, species_features
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -24,6 +24,8 @@ _PAPER = {"conditioned": False, "batch_size": 500, "epochs": 10, "patience": 10,
 class FlowNetwork(NetworkClassifier):
     """F(pooled Phi(particle)), with the layer widths `phi` and `f`.
 
+    With `pairwise`, a particle knows how the jet's energy lies around it, in place of its dy and dphi. A rotation
+    about the jet's axis then changes nothing.
     Unless `conditioned`, it sees only (z, dy, dphi), unscaled, and pools in one way, as in arXiv:2111.14589.
     """
 
@@ -35,16 +37,25 @@ class FlowNetwork(NetworkClassifier):
     phi: Widths = [32, 32, 48]
     f: Widths = [32, 32]
     conditioned: bool = True
+    pairwise: bool = True
 
     @abstractmethod
     def particle_features(self, jets: Jets) -> list[Floats]:
-        """Per-particle inputs, starting with dy and dphi."""
+        """Per-particle inputs that a rotation about the axis leaves as they are."""
+
+    def is_irc_safe(self) -> bool:
+        return self.irc_safe
 
     def attention_blocks(self, random: np.random.Generator) -> list[Any]:
         return []
 
+    def _all_features(self, jets: Jets) -> list[Floats]:
+        if self.pairwise and self.conditioned:
+            return self.particle_features(jets) + pairwise_features(jets)
+        return [jets.dy, jets.dphi, *self.particle_features(jets)]
+
     def prepare(self, inputs: Jets, rows: Ints | None = None) -> Packed:
-        return Packed.of(inputs, self.particle_features, rows)
+        return Packed.of(inputs, self._all_features, rows)
 
     def batches(self, prepared: Packed) -> "Batches":
         return prepared.batch
@@ -56,8 +67,9 @@ class FlowNetwork(NetworkClassifier):
         *hidden, latent = self.phi
         weighted = latent if self.irc_safe else latent // 2 if self.conditioned else 0
         sizes = prepared.features.shape[1], hidden, weighted, latent - weighted, self.f
+        is_mirrored = self.conditioned and not self.pairwise
         return Network(
-            lambda random: DeepSet(*sizes, random, self.attention_blocks(random), self.conditioned),
+            lambda random: DeepSet(*sizes, random, self.attention_blocks(random), self.conditioned, is_mirrored),
             prepared.batch,
             seed,
         )
@@ -79,13 +91,13 @@ class FlowNetwork(NetworkClassifier):
 
 
 class EFN(FlowNetwork):
-    """An energy flow network on (dy, dphi, dR, log dR), pooled by z-weighted sum. It is IRC safe."""
+    """An energy flow network on dR and log dR, pooled by z-weighted sum. It is IRC safe."""
 
     type: Literal["efn"] = "efn"
     irc_safe: ClassVar[bool] = True
 
     def particle_features(self, jets: Jets) -> list[Floats]:
-        return angular_features(jets)[: None if self.conditioned else 2]
+        return radial_features(jets) if self.conditioned else []
 
 
 class UnsafeNetwork(FlowNetwork):
@@ -99,13 +111,13 @@ class UnsafeNetwork(FlowNetwork):
 
     def particle_features(self, jets: Jets) -> list[Floats]:
         z = momentum_fractions(jets)
-        features = [*angular_features(jets), z, np.log(z)] if self.conditioned else [jets.dy, jets.dphi, z]
+        features = [*radial_features(jets), z, np.log(z)] if self.conditioned else [z]
         features += species_features(jets) if self.pid else []
         return features + ([jets.particles.charge, np.abs(jets.particles.charge)] if self.charge else [])
 
 
 class PFN(UnsafeNetwork):
-    """A particle flow network on (dy, dphi, dR, log dR, z, log z), pooled by sum and by z-weighted sum."""
+    """A particle flow network on dR, log dR, z and log z, pooled by sum and by z-weighted sum."""
 
     type: Literal["pfn"] = "pfn"
 
@@ -116,7 +128,7 @@ class Attention(UnsafeNetwork):
     type: Literal["attention"] = "attention"
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     phi: Annotated[Widths, Field(min_length=2)] = [32, 32, 48]
-    blocks: Annotated[int, Field(ge=1, le=12)] = 2
+    blocks: Annotated[int, Field(ge=1, le=12)] = 1
     heads: Annotated[int, Field(ge=1, le=32)] = 4
 
     def attention_blocks(self, random: np.random.Generator) -> list[Any]:

@@ -46,6 +46,14 @@ class TrainedModel:
                 for key in set(archive.files) - {"header"}:
                     fold, _, name = key.partition("/")
                     folds[int(fold)][name] = archive[key]
-            return cls(make_plugin(header["classifier"], "classifier"), folds, header["seed"])
+            return cls(_classifier(header["classifier"]), folds, header["seed"])
         except (OSError, EOFError, KeyError, ValueError, ValidationError, zipfile.BadZipFile) as cause:
             raise InputError(f"{path}: cannot load this model: {str(cause).splitlines()[0]}") from None
+
+
+def _classifier(settings: dict[str, Any]) -> Classifier:
+    """A file spells out every key. So a particle network without `pairwise` was trained without those inputs."""
+    classifier = make_plugin(settings, "classifier")
+    if "pairwise" in classifier.config_keys() and "pairwise" not in settings:
+        return classifier.model_copy(update={"pairwise": False})
+    return classifier

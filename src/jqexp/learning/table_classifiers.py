@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from jqexp.learning.networks.training import Batches, Network
 
 _ROWS_FOR_MOMENTS = 20_000
-# Directions with less than this share of the largest variance are not scaled up further.
-_WHITENING_FLOOR = 1e-3
 
 
 class TableNetwork(NetworkClassifier):
@@ -39,6 +37,8 @@ class TableNetwork(NetworkClassifier):
             "learning_rate": 1e-3,
         }
     }
+    # Directions with less than this share of the largest variance are not scaled up further.
+    whitening_floor: ClassVar[float] = 1e-3
     layers: Widths = [64, 32]
     conditioned: bool = True
     sparsity: NonNegativeFloat = 1e-3
@@ -69,9 +69,8 @@ class TableNetwork(NetworkClassifier):
         if self.conditioned:
             standard = (sample - centre) @ projection
             variances, directions = np.linalg.eigh(standard.T @ standard / len(sample))
-            projection = (
-                projection @ directions / np.sqrt(np.maximum(variances, _WHITENING_FLOOR * variances[-1]) + 1e-12)
-            )
+            variances = np.maximum(variances, self.whitening_floor * variances[-1])
+            projection = projection @ directions / np.sqrt(variances + 1e-12)
         model.centre.assign(centre)
         model.projection.assign(projection)
 
@@ -93,6 +92,8 @@ class NsubDNN(TableNetwork):
     """A dense network on the 3m - 4 N-subjettiness basis."""
 
     type: Literal["nsub_dnn"] = "nsub_dnn"
+    # What sets one tau apart from its neighbours is mostly the noise of its axes.
+    whitening_floor: ClassVar[float] = 1e-2
     m: Annotated[int, Field(ge=2, le=50)] = 30
 
     def inputs(self) -> list[Observable]:
@@ -103,6 +104,9 @@ class EfpDNN(Measure, TableNetwork):
     """A dense network on the connected EFPs up to `degree`; the others are their products."""
 
     type: Literal["efp_dnn"] = "efp_dnn"
+    # EFPs are so nearly collinear that much of what they tell lies in their small differences.
+    whitening_floor: ClassVar[float] = 1e-6
+    sparsity: NonNegativeFloat = 3e-4
     degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
 
     def inputs(self) -> list[Observable]:

@@ -68,6 +68,10 @@ class Observable(Measurable):
     def per_jet(self, edges: Floats) -> "Observable":
         return self
 
+    def is_irc_safe(self) -> bool:
+        """Whether a collinear split or a soft particle leaves it as it is. If that is not known, it is not."""
+        return False
+
     def is_product(self) -> bool:
         """Whether the values are positive and span decades, and so are best drawn by their logarithm."""
         return False

@@ -82,6 +82,9 @@ class Measure(Model):
             require_energyflow()
         return engine
 
+    def is_irc_safe(self) -> bool:
+        return self.kappa == 1
+
     def basis(self, degree: int, connected: bool = False) -> "EFPs":
         return EFPs(degree=degree, connected=connected, **{name: getattr(self, name) for name in Measure.model_fields})
 

@@ -27,6 +27,9 @@ def latex_number(number: float) -> str:
 class Expression(Observable):
     """An observable that can be written out."""
 
+    def is_irc_safe(self) -> bool:
+        return all(each.is_irc_safe() for each in self.sources())
+
     @abstractmethod
     def sources(self) -> list[Observable]:
         """The observables whose columns it is made of."""

@@ -17,6 +17,9 @@ class Girth(Observable):
     type: Literal["girth"] = "girth"
     latex: ClassVar[str] = "g"
 
+    def is_irc_safe(self) -> bool:
+        return True
+
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.sum(jets.z * jets.dr)
 
@@ -26,6 +29,9 @@ class Thrust(Observable):
 
     type: Literal["thrust"] = "thrust"
     latex: ClassVar[str] = r"\mathrm{thrust}"
+
+    def is_irc_safe(self) -> bool:
+        return True
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.sum(jets.z * jets.dr**2)
@@ -47,6 +53,9 @@ class Mass(Observable):
     type: Literal["mass"] = "mass"
     latex: ClassVar[str] = r"m_\mathrm{jet}"
     unit: ClassVar[str] = "GeV"
+
+    def is_irc_safe(self) -> bool:
+        return True
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.total.mass
@@ -72,6 +81,9 @@ class Angularity(Observable):
 
     def symbols(self) -> list[str]:
         return [rf"\lambda_{{{self.alpha:g}}}^{{{self.kappa:g}}}"]
+
+    def is_irc_safe(self) -> bool:
+        return self.kappa == 1
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.particles.sum(jets.z**self.kappa * (jets.dr / jets.radius[jets.particles.row]) ** self.alpha)
@@ -112,6 +124,9 @@ class LeadingSubjet(Observable):
     def symbols(self) -> list[str]:
         return [rf"z_{{r={self.radius:g}}}"]
 
+    def is_irc_safe(self) -> bool:
+        return True
+
     def __call__(self, jets: Jets) -> Floats:
         subjets, parent = cluster(jets.particles, self.radius, 0.0)
         hardest = np.zeros(len(jets))
@@ -125,6 +140,9 @@ class JetPt(Observable):
     type: Literal["pt"] = "pt"
     latex: ClassVar[str] = r"p_\mathrm{T}"
     unit: ClassVar[str] = "GeV"
+
+    def is_irc_safe(self) -> bool:
+        return True
 
     def __call__(self, jets: Jets) -> Floats:
         return jets.pt

@@ -76,6 +76,10 @@ class GroomedMass(SoftDrop):
     unit: ClassVar[str] = "GeV"
     quantity: ClassVar[int] = _MASS
 
+    def is_irc_safe(self) -> bool:
+        """A collinear split can tag a jet, and so take its value from -1 to 0. A negative beta never does."""
+        return self.beta < 0
+
 
 class Splittings(SoftDrop):
     """The number of splittings along the harder branch that pass soft drop."""

@@ -79,6 +79,9 @@ class Tau(Observable):
     n: Annotated[int, Field(ge=1, le=200)] = 1
     beta: PositiveFloat = 1.0
 
+    def is_irc_safe(self) -> bool:
+        return True
+
     def symbols(self) -> list[str]:
         return [_symbol(self.n, self.beta)]
 
@@ -104,6 +107,9 @@ class NSubjettiness(Basis):
 
     def columns(self) -> list[str]:
         return list(self._members())
+
+    def is_irc_safe(self) -> bool:
+        return True
 
     def symbols(self) -> list[str]:
         return [_symbol(*member) for member in self._members().values()]

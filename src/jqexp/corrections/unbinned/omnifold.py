@@ -124,7 +124,8 @@ class OmniFold(Correction):
     def _learner(self) -> FeatureLearner:
         """The classifier that learns the features. Tables reach it already conditioned."""
         if self.inputs == "particles":
-            return PFN.model_validate(_SCHEDULE)
+            # The standard observables beside it already hold what pairs of particles would tell.
+            return PFN.model_validate(_SCHEDULE | {"pairwise": False})
         if self.classifier == "trees":
             return TableTrees(type="trees")
         return TableNetwork.model_validate({"type": "dnn", "sparsity": 0} | _SCHEDULE)

@@ -12,7 +12,7 @@ from jqexp.learning.networks.dense import Head, dense_layers, drawn_seed, linear
 
 
 class Conditioning(keras.layers.Layer):
-    """Standardises particle features. In training it also mirrors each jet at random in dy and in dphi."""
+    """Standardises particle features. In training it can mirror each jet at random in the first two, dy and dphi."""
 
     def __init__(self, features: int, random: np.random.Generator) -> None:
         super().__init__()
@@ -72,9 +72,10 @@ class DeepSet(keras.Model):
         random: np.random.Generator,
         blocks: Sequence[Any] = (),
         conditioned: bool = True,
+        is_mirrored: bool = False,
     ) -> None:
         super().__init__()
-        self.conditioned = conditioned
+        self.is_mirrored = is_mirrored
         self.conditioning = Conditioning(features, random)
         self.phi, self.blocks = dense_layers(phi, random), list(blocks)
         self.weighted, self.counted = (dense_layers([width] if width else [], random) for width in (weighted, counted))
@@ -85,7 +86,7 @@ class DeepSet(keras.Model):
     def call(self, batch: Sequence[Any], training: bool = False) -> Any:
         features, z, jet, counts = batch
         jets = ops.shape(counts)[0]
-        latent = self.conditioning(features, jet, jets=jets, training=training and self.conditioned)
+        latent = self.conditioning(features, jet, jets=jets, training=training and self.is_mirrored)
         for layer in self.phi:
             latent = layer(latent)
         for block in self.blocks:
