@@ -36,6 +36,9 @@ studies:
       - type: trees
         observables: [girth, thrust, mass, multiplicity, ptd, zg, theta_g, n_sd, leading_particle, leading_subjet]
       - girth
+      - best
+    modified_observables: [girth, multiplicity, ptd]
+  where: {type: information_map}
   identified:
     type: roc
     classifiers: [pfn, {type: pfn, pid: true, charge: true}, jet_charge]

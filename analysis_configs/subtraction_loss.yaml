@@ -32,7 +32,8 @@ views:
 defaults: {classes: [aa, pp], pt: [100, 125], folds: 4}
 
 studies:
-  loss: {type: loss, hard: hard, raw: raw, views: [mild, strong, iterative, soft_killer], classifiers: [pfn, girth]}
+  loss: {type: loss, hard: hard, raw: raw, views: [mild, strong, iterative, soft_killer], classifiers: [pfn, girth, best]}
+  where: {type: information_map, views: [hard, raw, mild, strong, soft_killer]}
   tuning: {type: tuning, views: [soft_killer], parameters: {grid_size: [0.1, 0.15, 0.25, 0.4]}, classifier: pfn}
   halves: {type: roc, views: [mild], classes: [pp.even, pp.odd], classifiers: [pfn, multiplicity], expect: 0.5}
 

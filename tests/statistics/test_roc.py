@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import SplineTransformer
 
 from jqexp import InputError
 from jqexp.statistics import auc
 from jqexp.statistics.balancing import balance
 from jqexp.statistics.bootstrap import Bootstrap
+from jqexp.statistics.logistic import Splines
 from jqexp.statistics.performance import measure
 from jqexp.statistics.roc import FPR, Ranking
 
@@ -65,6 +67,13 @@ def test_errors_of_bits_and_of_the_curve_match_their_scatter():
         assert np.mean([each.stat for each in found]) == pytest.approx(np.std([each.value for each in found]), rel=0.2)
     expected = stats.norm.sf(stats.norm.isf(0.3) - 1)
     assert np.mean([run.tpr.value[middle] for run in runs]) == pytest.approx(expected, abs=0.01)
+
+
+def test_splines_are_scikit_learns():
+    values = np.linspace(-1, 5, 200)
+    splines = Splines(np.array([0, 0.3, 1, 4.0]))
+    expected = SplineTransformer(degree=2, knots=splines.knots[:, None]).fit_transform(values[:, None])
+    np.testing.assert_allclose(splines(values), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("negative_share", [0, 0.1])

@@ -20,6 +20,7 @@ def studies(tmp_path_factory):
     listed = {
         "loss": {"type": "loss", "views": ["mild", "killed", "learned"], "classifiers": [BLUNT]},
         "plain": {"type": "roc", "views": ["hard", "raw", "mild"], "classifiers": [BLUNT, "girth"]},
+        "bound": {"type": "loss", "views": ["mild"], "classifiers": [BLUNT, "ptd", "best"], "threshold": None},
         "tuning": {
             "type": "tuning",
             "views": ["killed"],
@@ -50,6 +51,14 @@ def test_the_shares_add_up_to_the_whole_loss(studies):
     assert same_particles.algorithm.bits.value == 0
     assert same_particles.total.bits == report.noise.bits and report.noise.bits.value > 5 * report.noise.bits.stat
     assert [curve.view for curve in studies["loss"].curves[-2:]] == ["hard, above 1 GeV", "mild, above 1 GeV"]
+
+
+def test_best_is_the_same_bound_in_every_view(studies):
+    result = studies["bound"]
+    assert [report.classifier for report in result.losses][-1] == "best"
+    for view in ("hard", "raw", "mild"):
+        *members, best = (curve.bits for curve in result.curves if curve.view == view)
+        assert best.value > max(each.value for each in members) - best.stat / 2
 
 
 def test_the_usual_measures(studies):

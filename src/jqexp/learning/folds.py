@@ -48,6 +48,11 @@ class Folds:
         seed = key(self.seed, "training", fold) % 2**31
         return Lesson(self.labels, weights, np.flatnonzero(training), np.flatnonzero(validation), seed)
 
+    def trained_on(self, fold: int) -> Ints:
+        """Its training rows of the fold before, so that all folds together name each row at most once."""
+        training = self.lesson(fold).training
+        return training[self.fold[training] == (fold - 1) % self.count]
+
 
 @dataclass(frozen=True)
 class FoldFit:
@@ -63,7 +68,6 @@ def fit_fold(classifier: Classifier, inputs: Any, folds: Folds, fold: int) -> Fo
     """Train without one fold, and score that fold."""
     lesson, held_out = folds.lesson(fold), folds.held_out(fold)
     parameters = classifier.fit(inputs, lesson)
-    # From the fold before, so that all folds together score each row at most once.
-    trained_on = lesson.training[folds.fold[lesson.training] == (fold - 1) % folds.count]
+    trained_on = folds.trained_on(fold)
     scores = classifier.score(parameters, inputs, np.concatenate([held_out, trained_on]))
     return FoldFit(parameters, scores[: len(held_out)], trained_on, scores[len(held_out) :])

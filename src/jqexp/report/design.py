@@ -2,58 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 
 from jqexp.report.canvas import DASHES, Canvas, colour, legend, plain
+from jqexp.report.distributions import distribution_histograms, draw_densities, draw_distributions
 from jqexp.report.graphs import draw_formula
-from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
+from jqexp.report.parts import Name, Series, Table, figures, histograms, series, tables, with_error
 from jqexp.report.roc import by_view, curve_histograms, curve_series, curve_table, draw_curves
-from jqexp.results.design import CorrelationsResult, Distribution, LassoObservable, LassoResult, ViewCorrelations
+from jqexp.results.design import CorrelationsResult, LassoObservable, LassoResult, ViewCorrelations
 
 if TYPE_CHECKING:
     import hist
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_PANELS_PER_ROW = 3
-
-
-def _densities(axes: Axes, distribution: Distribution, canvas: Canvas) -> list[tuple[object, str]]:
-    entries: list[tuple[object, str]] = []
-    for index, (name, points) in enumerate(distribution.classes.items()):
-        values, stat, edges = np.array(points.values), np.array(points.stat), distribution.edges
-        axes.stairs(values + stat, edges, baseline=values - stat, fill=True, color=colour(index), alpha=0.25, lw=0)
-        line = axes.stairs(values, edges, color=colour(index), linewidth=1.8, linestyle=DASHES[index % len(DASHES)])
-        entries.append((line, canvas.label(name)))
-    axes.set_xlim(distribution.edges[0], distribution.edges[-1])
-    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
-    axes.locator_params(axis="x", nbins=4, prune="both")
-    return entries
-
-
-def draw_distributions(canvas: Canvas, distributions: Sequence[Distribution]) -> Figure:
-    """A panel for each observable."""
-    rows, columns = -(-len(distributions) // _PANELS_PER_ROW), min(len(distributions), _PANELS_PER_ROW)
-    figure = canvas.blank((5.4 * columns, 4.8 * rows))
-    grid = figure.add_gridspec(rows, columns, wspace=0.33, hspace=0.3)
-    for index, distribution in enumerate(distributions):
-        axes = figure.add_subplot(grid[index // columns, index % columns])
-        entries = _densities(axes, distribution, canvas)
-        axes.set(xlabel=f"${distribution.symbol}$", ylabel="Probability density")
-        axes.xaxis.labelpad = 12
-        several = len({each.view for each in distributions}) > 1
-        if index == 0 or several:
-            axes.set_ylim(0, axes.get_ylim()[1] * (1.05 + 0.15 * (len(entries) + several)))
-            legend(
-                axes, entries, loc="upper right", title=plain(distribution.view) if several else None, title_fontsize=15
-            )
-        if index == 0:
-            canvas.caption(axes, *[f"View: {plain(distribution.view)}"] * (not several))
-    return figure
 
 
 def _highlights(observables: list[LassoObservable]) -> list[LassoObservable]:
@@ -100,12 +64,6 @@ def _lasso_figures(result: LassoResult, canvas: Canvas) -> Iterator[tuple[Name, 
             )
 
 
-def distribution_histograms(distributions: Sequence[Distribution]) -> Iterator[tuple[Name, hist.Hist]]:
-    for index, each in enumerate(distributions):
-        for name, points in each.classes.items():
-            yield from point_histograms((each.view, f"distribution_{index}", name), points, each.edges, each.label)
-
-
 @histograms.register(LassoResult)
 def _lasso_histograms(result: LassoResult) -> Iterator[tuple[Name, hist.Hist]]:
     yield from curve_histograms(result.fpr, [*result.observables, *result.traditional])
@@ -135,7 +93,7 @@ def _corner(view: ViewCorrelations, canvas: Canvas) -> Figure:
     figure = canvas.blank((3.2 * count + 1, 3.2 * count))
     panels = figure.subplots(count, count, sharex="col", gridspec_kw={"wspace": 0.06, "hspace": 0.06})
     for index, distribution in enumerate(view.distributions):
-        entries = _densities(panels[index, index], distribution, canvas)
+        entries = draw_densities(panels[index, index], distribution, canvas)
         panels[index, index].set_yticks([])
         panels[-1, index].set_xlabel(f"${distribution.symbol}$", loc="center")
         panels[index, 0].set_ylabel(f"${distribution.symbol}$" if index else "Density", loc="center")

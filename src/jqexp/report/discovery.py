@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
-from jqexp.report.design import distribution_histograms, draw_distributions
+from jqexp.report.distributions import distribution_histograms, draw_distributions
 from jqexp.report.graphs import draw_formula
 from jqexp.report.parts import Name, Table, figures, histograms, tables
-from jqexp.results.discovery import Accuracy, Calibration, DiscoveryResult
+from jqexp.results.discovery import Accuracy, Calibration, DiscoveryResult, ParameterEstimate
 
 if TYPE_CHECKING:
     import hist
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def _accuracies(axes: Axes, x: Sequence[float], accuracies: Sequence[Accuracy], index: int) -> Any:
     value, low, high = np.array([[each.value, each.low, each.high] for each in accuracies]).T
-    errors = np.maximum([value - low, high - value], 0)
+    errors = np.hypot(np.maximum([value - low, high - value], 0), [each.syst for each in accuracies])
     return axes.errorbar(x, value, errors, color=colour(index), marker=marker(index), markersize=7)
 
 
@@ -71,7 +71,10 @@ def _sizes(result: DiscoveryResult, canvas: Canvas) -> Figure:
         )
     axes.set(xscale="log", xlabel="Jets per experiment", ylabel="Held-out accuracy")
     legend(axes, entries, loc="best")
-    canvas.caption(axes, f"View: {plain(result.view)}; 68% Jeffreys intervals")
+    errors = "68% Jeffreys intervals"
+    if result.accuracy.sources:
+        errors += " and systematic errors"
+    canvas.caption(axes, f"View: {plain(result.view)}; {errors}")
     return figure
 
 
@@ -123,7 +126,13 @@ def _histograms(result: DiscoveryResult) -> Iterator[tuple[Name, hist.Hist]]:
 
 
 def _share(each: Accuracy) -> str:
-    return f"{each.value:.3f} [{each.low:.3f}, {each.high:.3f}]"
+    share = f"{each.value:.3f} [{each.low:.3f}, {each.high:.3f}]"
+    return f"{share} ± {each.syst:.3f} (syst.)" if each.syst else share
+
+
+def _estimate(each: ParameterEstimate) -> str:
+    text = f"{each.mean:.4g} ± {each.half_width:.2g}"
+    return f"{text} ± {each.estimate.syst:.2g} (syst.)" if each.estimate and each.estimate.syst else text
 
 
 @tables.register(DiscoveryResult)
@@ -140,7 +149,5 @@ def _tables(result: DiscoveryResult) -> Iterator[Table]:
     centres = ", ".join(f"{name} {centre:.4g}" for name, centre in result.centres.items())
     yield Table(["", "formula"], rows, f"An experiment goes to the class whose mean is nearest: {centres}")
     if found := result.parameter:
-        rows = [
-            [e.sample, f"{e.true:g}", f"{e.mean:.4g} ± {e.half_width:.2g}", _share(e.coverage)] for e in found.estimates
-        ]
+        rows = [[each.sample, f"{each.true:g}", _estimate(each), _share(each.coverage)] for each in found.estimates]
         yield Table(["class", found.name, "estimate", "coverage of the 68% interval"], rows)

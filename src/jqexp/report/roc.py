@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
+from jqexp.report.distributions import distribution_histograms, draw_distributions
 from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
 from jqexp.report.unfolding import draw_diagnostics
 from jqexp.results.base import Estimate
-from jqexp.results.roc import Curve, CurvesResult, InformationLoss, RocResult, ScanResult, Separation
+from jqexp.results.roc import Curve, CurvesResult, Headroom, InformationLoss, RocResult, ScanResult, Separation
 from jqexp.statistics.uncertainty import side_by_side
 
 if TYPE_CHECKING:
@@ -110,6 +111,14 @@ def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, 
 figures.register(CurvesResult, curve_figures)
 
 
+@figures.register(RocResult)
+def _roc_figures(result: RocResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
+    yield from curve_figures(result, canvas)
+    for view in dict.fromkeys(each.view for each in result.modified_jets):
+        own = [each for each in result.modified_jets if each.view == view]
+        yield ("modified", view), draw_distributions(canvas.showing(view), own)
+
+
 @figures.register(ScanResult)
 def _scan_figures(result: ScanResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
     figure, panels = canvas.figure((1, 1), (8, 8.5))
@@ -146,17 +155,22 @@ def curve_histograms(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[
 
 @histograms.register(CurvesResult)
 def _histograms(result: CurvesResult) -> Iterator[tuple[Name, hist.Hist]]:
-    return curve_histograms(result.fpr, result.curves)
+    yield from curve_histograms(result.fpr, result.curves)
+    if isinstance(result, RocResult):
+        yield from distribution_histograms(result.modified_jets)
 
 
 def curve_series(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[Series]:
-    """Each ROC curve, then all AUCs and all bits."""
+    """Each ROC curve, then all AUCs, all bits and all modified shares."""
     for name, curve in zip(curve_names(curves), curves, strict=True):
         level = "corrected" if curve.detector_level else "not corrected"
         caption = f"ROC curve of {curve.label} in the view {curve.view}, {level}"
         yield Series((curve.view, name), caption, "False-positive rate", "", fpr, "True-positive rate", curve.tpr)
     labels = [f"{curve.view}: {curve.label}" for curve in curves]
-    for measure, title in (("auc", "AUC"), ("bits", "Bits per jet")):
+    measures = {"auc": "AUC", "bits": "Bits per jet"}
+    if all(curve.modified for curve in curves):
+        measures["modified"] = "Least modified share"
+    for measure, title in measures.items():
         numbers = side_by_side([getattr(curve, measure) for curve in curves])
         yield Series(
             (measure,), f"{title} of each classifier", "Classifier", "", labels, title, numbers, correlated=False
@@ -168,6 +182,12 @@ def _series(result: CurvesResult) -> Iterator[Series]:
     return curve_series(result.fpr, result.curves)
 
 
+def _short_by(headroom: Headroom) -> str:
+    """For the training size, plus for the capacity if that is known."""
+    known = [each for each in (headroom.training_size, headroom.capacity) if each is not None]
+    return " + ".join(f"{each:.3f}" for each in known)
+
+
 def curve_table(curves: Sequence[Curve], caption: str = "") -> Table:
     columns = {
         "view": [c.view for c in curves],
@@ -175,6 +195,8 @@ def curve_table(curves: Sequence[Curve], caption: str = "") -> Table:
         "jets": [" + ".join(f"{count:,}" for count in c.jets.values()) for c in curves],
         "AUC": [with_error(c.auc) for c in curves],
         "bits": [with_error(c.bits) for c in curves],
+        "short by": [_short_by(c.headroom) if c.headroom else "" for c in curves],
+        "modified": [with_error(c.modified, 2) if c.modified else "" for c in curves],
         "in training": [f"{c.training_auc:.3f}" if c.training_auc else "" for c in curves],
         "detector AUC": [with_error(c.detector_level.auc) if c.detector_level else "" for c in curves],
         "limit": [f"{c.upper_limit:.3f}" if c.upper_limit else "" for c in curves],
@@ -203,5 +225,8 @@ def curve_tables(result: CurvesResult) -> Iterator[Table]:
         ]
         yield Table(["lost to", "AUC", "bits"], rows, f"Information loss for {report.classifier}, with paired errors")
     if isinstance(result, RocResult) and result.irc_unsafe:
-        rows = [[view, with_error(gap.auc, 4), with_error(gap.bits, 4)] for view, gap in result.irc_unsafe.items()]
-        yield Table(["view", "AUC", "bits"], rows, "IRC-unsafe information: PFN minus EFN, with paired errors")
+        rows = []
+        for view, gap in result.irc_unsafe.items():
+            between = f"{result.curves[gap.first].label} less {result.curves[gap.second].label}"
+            rows.append([view, between, with_error(gap.auc, 4), with_error(gap.bits, 4)])
+        yield Table(["view", "curves", "AUC", "bits"], rows, "IRC-unsafe information, with paired errors")

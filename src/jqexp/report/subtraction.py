@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
-from jqexp.report.design import distribution_histograms, draw_distributions
+from jqexp.report.distributions import distribution_histograms, draw_distributions
 from jqexp.report.parts import Name, Table, figures, histograms, tables, with_error
 from jqexp.report.roc import curve_histograms, curve_names, curve_tables, draw_curves, draw_losses
 from jqexp.results.subtraction import LossResult, TuningPoint, TuningResult

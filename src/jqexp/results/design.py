@@ -1,21 +1,10 @@
 """The results of the studies that design observables or look at many at once."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
-from jqexp.results.base import Estimate, Matrix, Name, Points, Record, StudyResult, Vector
+from jqexp.results.base import Estimate, Matrix, Name, Record, StudyResult, Vector
+from jqexp.results.distribution import Distribution
 from jqexp.results.roc import Curve
-
-
-class Distribution(Record):
-    """Each class's (1/N) dN/dx for one observable; x is its logarithm if the symbol says so."""
-
-    # Its bins follow its jets, so a variation's cannot be compared with them.
-    has_systematics: ClassVar[bool] = False
-    view: str
-    label: str
-    symbol: str
-    edges: Vector
-    classes: dict[str, Points]
 
 
 class Designed(Record):

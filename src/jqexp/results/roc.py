@@ -3,16 +3,32 @@
 from typing import Literal
 
 from jqexp.results.base import Estimate, Name, Points, Record, StudyResult, Vector
+from jqexp.results.distribution import Distribution
 from jqexp.results.numbers import names_in_list
 from jqexp.results.unfolding import UnfoldingReport
 
 
+class Headroom(Record):
+    """Estimates of the bits that a trained classifier falls short by, for its `training_size` and for its `capacity`.
+
+    `capacity` is null if no other classifier of the study, in the same view and as IRC safe, gets more bits.
+    """
+
+    training_size: float
+    capacity: float | None = None
+
+
 class Separation(Record):
-    """How well a score tells two classes apart. `tpr` is given at the study's `fpr`."""
+    """How well a score tells two classes apart. `tpr` is given at the study's `fpr`.
+
+    `modified` is the least share of the first class's jets that cannot be jets of the second.
+    """
 
     auc: Estimate
     bits: Estimate
     tpr: Points
+    modified: Estimate | None = None
+    headroom: Headroom | None = None
 
 
 class Curve(Separation):
@@ -31,6 +47,7 @@ class Curve(Separation):
     training_auc: float | None = None
     model: str | None = None
     sign: int | None = None
+    irc_safe: bool | None = None
     value: float | None = None
     upper_limit: float | None = None
     detector_level: Separation | None = None
@@ -110,12 +127,20 @@ class CurvesResult(StudyResult):
         return ("differences", *names[first], "less", *names[second])
 
 
+class ModifiedJets(Distribution):
+    """An observable of both classes, and of the first's `modified` jets as curve number `curve` bounds them."""
+
+    curve: int
+    modified: Points
+
+
 class RocResult(CurvesResult):
-    """`irc_unsafe` is the PFN minus the EFN, for each view that has both."""
+    """`irc_unsafe` is a view's best classifier that is not IRC safe less its best one that is, if it has both."""
 
     type: Literal["roc"] = "roc"
     correction: str | None = None
     irc_unsafe: dict[str, Difference] = {}
+    modified_jets: list[ModifiedJets] = []
 
 
 class ScanResult(CurvesResult):

@@ -15,6 +15,7 @@ from jqexp.results.base import FORMAT_VERSION, Results, StudyResult
 from jqexp.results.design import CorrelationsResult, LassoResult
 from jqexp.results.discovery import DiscoveryResult
 from jqexp.results.folder import RESULTS, OutputFolder
+from jqexp.results.information_map import InformationMapResult
 from jqexp.results.roc import RocResult, ScanResult
 from jqexp.results.spectrum import SpectrumResult
 from jqexp.results.subtraction import LossResult, TuningResult
@@ -22,6 +23,7 @@ from jqexp.results.subtraction import LossResult, TuningResult
 _KINDS = (
     CorrelationsResult,
     DiscoveryResult,
+    InformationMapResult,
     LassoResult,
     LossResult,
     RocResult,

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from jqexp.results.base import Estimate, Name, Record, StudyResult
-from jqexp.results.design import Distribution
+from jqexp.results.distribution import Distribution
 from jqexp.results.roc import CurvesResult
 
 

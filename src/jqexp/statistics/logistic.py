@@ -25,13 +25,14 @@ class Splines:
         return cls(np.unique(np.quantile(values, np.linspace(0, 1, count))))
 
     def __call__(self, values: Floats) -> Floats:
-        from sklearn.preprocessing import SplineTransformer
-
         if len(self.knots) < 2:
             return np.ones((len(values), 1))
-        return (
-            SplineTransformer(degree=2, knots=self.knots[:, None]).fit(self.knots[:, None]).transform(values[:, None])
-        )
+        # Quadratic B-splines need two more knots at each end. Those keep the distance of the last two.
+        below = self.knots[0] - (self.knots[1] - self.knots[0]) * np.array([2, 1])
+        above = self.knots[-1] + (self.knots[-1] - self.knots[-2]) * np.array([1, 2])
+        knots = np.concatenate([below, self.knots, above])
+        basis = scipy.interpolate.BSpline(knots, np.eye(len(self.knots) + 1), 2)
+        return basis(np.clip(values, self.knots[0], self.knots[-1]))
 
 
 @dataclass(frozen=True)

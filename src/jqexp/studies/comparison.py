@@ -11,10 +11,11 @@ from pydantic import Field
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
-from jqexp.core.streams import SLICES, slice_of
+from jqexp.core.streams import SIDES, SLICES, slice_of
 from jqexp.core.work import Work
 from jqexp.learning.base import Classifier
 from jqexp.learning.folds import Folds
+from jqexp.results.base import Estimate
 from jqexp.results.roc import Curve, Kinematics
 from jqexp.statistics.balancing import SpectrumBasis, balance
 from jqexp.statistics.bootstrap import Bootstrap, effective_size, estimate
@@ -22,6 +23,7 @@ from jqexp.statistics.logistic import held_out_log_odds
 from jqexp.statistics.performance import Performance, measure
 from jqexp.statistics.roc import Ranking
 from jqexp.studies.base import Context, JetCounter, Names, Study
+from jqexp.studies.best import AnyScorer, leaves
 from jqexp.studies.class_views import view_of
 
 
@@ -51,9 +53,11 @@ class ClassifyingStudy(Study):
     def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
         jets = Jets.concatenate([positive, negative])
         labels = np.arange(len(jets)) < len(positive)
-        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
+        balanced = sorted({*self.balance})
+        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in balanced])
         folds = Folds(labels, weights, slice_of(jets.group, context.seed), self.folds, context.seed)
-        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context, self.nominal_curves(view))
+        nominal = self.nominal_curves(view)
+        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context, nominal, balanced)
 
     def nominal_curves(self, view: str) -> list[Curve]:
         """In a systematic, the nominal result's curves in this view, or in the view that this one stands in for."""
@@ -68,10 +72,10 @@ class ClassifyingStudy(Study):
     def scored_views(self) -> list[str]:
         return self.views
 
-    def training_work(self, jets: JetCounter, view: str, scorers: Sequence[object], fits: int = 0) -> list[Work]:
+    def training_work(self, jets: JetCounter, view: str, scorers: Sequence[AnyScorer], fits: int = 0) -> list[Work]:
         """Of cross-fitting those of these scorers that learn, and of more `fits` of each."""
         counted = sum(jets(view_of(view, name), name) for name in self.classes)
-        return [each.work(counted, self.folds + fits) for each in scorers if isinstance(each, Classifier)]
+        return [each.work(counted, self.folds + fits) for each in leaves(scorers) if isinstance(each, Classifier)]
 
 
 def kinematics(jets: Jets) -> dict[str, Floats]:
@@ -89,6 +93,7 @@ class Comparison:
     bootstrap: Bootstrap
     context: Context
     nominal: Sequence[Curve] = ()
+    balanced: Sequence[str] = ()
 
     def by_class(self) -> dict[str, Jets]:
         labels = self.folds.labels
@@ -112,13 +117,24 @@ class Comparison:
         return measure(scores, folds.labels, folds.weights, self.jets.group, folds.fold, self.bootstrap)
 
     def kinematic_auc(self) -> Kinematics:
-        """How well pT and eta alone tell the classes apart: one score, under both sets of weights."""
-        variables = list(kinematics(self.jets).values())
-        basis = SpectrumBasis.of(variables)(variables)
+        """How well pT and eta alone tell the classes apart: one score, without and with balancing.
+
+        Each half of the events is scored by a fit to the other, and is balanced by itself. Weights that balance all
+        jets at once give one half the opposite of the other's noise, and so an AUC below 0.5.
+        """
+        variables = kinematics(self.jets)
+        basis = SpectrumBasis.of([*variables.values()])([*variables.values()])
         labels = self.folds.labels
-        ranking = Ranking(held_out_log_odds(basis, labels, self.jets.weight, self.folds.fold, ridge=3.0), labels)
-        unbalanced, balanced = (
-            estimate(np.array([ranking.auc(drawn) for drawn in self.bootstrap.weights(weights, self.jets.group)]))
-            for weights in (self.jets.weight, self.folds.weights)
-        )
-        return Kinematics(view=self.view, unbalanced=unbalanced, balanced=balanced)
+        side = self.folds.slices % len(SIDES)
+        by_half = np.empty(len(labels))
+        for each in SIDES:
+            rows = side == each
+            own = [variables[name][rows] for name in self.balanced]
+            by_half[rows] = balance(self.jets.weight[rows], labels[rows], own)
+        ranking = Ranking(held_out_log_odds(basis, labels, self.jets.weight, side, ridge=3.0), labels)
+
+        def auc_with(weights: Floats) -> Estimate:
+            draws = self.bootstrap.weights(weights, self.jets.group)
+            return estimate(np.array([ranking.auc(drawn) for drawn in draws]))
+
+        return Kinematics(view=self.view, unbalanced=auc_with(self.jets.weight), balanced=auc_with(by_half))

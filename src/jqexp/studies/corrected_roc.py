@@ -24,9 +24,10 @@ from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve, Separation
 from jqexp.statistics.performance import Performance
 from jqexp.studies.base import Context
+from jqexp.studies.best import AnyScorer, Best
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
 from jqexp.studies.score_entries import ScoreEntries, corrected_separation, score_shares
-from jqexp.studies.scoring import AnyScorer, Scored
+from jqexp.studies.scoring import Scored
 from jqexp.studies.unfolding import CorrectableStudy
 from jqexp.studies.unfolding_reports import reports
 
@@ -39,6 +40,9 @@ _VALIDATION_SLICES = 2
 
 def must_unfold(scorer: AnyScorer) -> list[Observable]:
     """What an unbinned unfolding must see. All formulas of one basis share it, and so share their unfolding."""
+    if isinstance(scorer, Best):
+        needed = [each for member in scorer.members for each in must_unfold(member)]
+        return [each for number, each in enumerate(needed) if each not in needed[:number]]
     if isinstance(scorer, Expression):
         return scorer.sources()
     return [scorer] if isinstance(scorer, Observable) else []
@@ -95,7 +99,7 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
         sums, verdicts = unfolding.sums(measurement, context).judged(score_shares, self.correct.tolerance, prefix)
         performance = Performance.of(sums.measure(partial(corrected_separation, self.classes[0], self.classes[1])))
         update = dict(performance.record()) | {
-            "detector_level": Separation(auc=curve.auc, bits=curve.bits, tpr=curve.tpr),
+            "detector_level": Separation(**{name: getattr(curve, name) for name in Separation.model_fields}),
             "unfolding": reports(unfolding, self.correct, (low, high), context, view, tag),
         }
         return Corrected(curve.model_copy(update=update), performance, unfolding.verdicts(prefix) + verdicts)

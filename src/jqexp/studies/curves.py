@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from jqexp.core.plugins import parts_of
 from jqexp.results.base import Verdict
-from jqexp.results.roc import Curve, Difference, Kinematics
-from jqexp.statistics.performance import Performance
+from jqexp.results.roc import Curve, Difference, Headroom, Kinematics
+from jqexp.statistics.performance import Performance, bits
 from jqexp.statistics.roc import FPR
 from jqexp.studies.corrected_roc import CorrectableCurves
+from jqexp.studies.references import Frozen
 from jqexp.studies.scoring import Scored
 
 # Some gap is normal, as a model fits the noise of its training set. This much costs held-out performance.
@@ -30,15 +32,18 @@ class Curves:
         performance = comparison.performance(scored.scores)
         before = sum((curve.view, curve.classifier) == (comparison.view, scorer.type) for curve in self.curves)
         name = [comparison.view, scorer.type, *([str(before + 1)] if before else [])]
+        # A model's file stands alone, and a frozen member is a file of its own.
+        model = None if parts_of(scorer, Frozen) else scored.model
         curve = Curve(
-            **dict(performance.record()),
+            **dict(performance.record()) | {"headroom": _headroom(scored)},
             view=comparison.view,
             classifier=scorer.type,
             jets=comparison.counts(),
             effective_jets=comparison.effective_counts(),
-            training_auc=scored.training_auc,
+            training_auc=scored.training_auc(),
             sign=scored.sign,
-            model=comparison.context.keep("models", name, ".npz", scored.model.save) if scored.model else None,
+            irc_safe=scorer.is_irc_safe(),
+            model=comparison.context.keep("models", name, ".npz", model.save) if model else None,
             **{"label": scorer.title()} | more,
         )
         self.curves.append(curve)
@@ -59,9 +64,9 @@ class Curves:
         """Replica by replica and shift by shift, so that what the two curves share cancels."""
         one = self.performances[first]
         other = self.performances[second]
-        auc = (one.auc - other.auc).estimate()
-        bits = (one.bits - other.bits).estimate()
-        return Difference(first=first, second=second, auc=auc, bits=bits)
+        in_auc = (one.auc - other.auc).estimate()
+        in_bits = (one.bits - other.bits).estimate()
+        return Difference(first=first, second=second, auc=in_auc, bits=in_bits)
 
     def remarks(self) -> list[str]:
         return [
@@ -83,8 +88,34 @@ class Curves:
         differences = [self.difference(*pair) for pair in pairs]
         return {
             "fpr": FPR.tolist(),
-            "curves": self.curves,
+            "curves": [_with_capacity(curve, self.curves) for curve in self.curves],
             "differences": differences,
             "kinematics": self.kinematics,
             "tests": self.tests,
         }
+
+
+def _headroom(scored: Scored) -> Headroom | None:
+    """A fit to n jets gains as much on them as it loses on others, so endless jets would give the mean of the two.
+
+    That is Akaike's argument, and holds to first order in 1 / n.
+    """
+    if scored.training is None:
+        return None
+    folds = scored.comparison.folds
+    rows = scored.training.rows
+    same_jets = folds.labels[rows], folds.weights[rows], folds.fold[rows]
+    gap = bits(scored.training.scores, *same_jets) - bits(scored.scores[rows], *same_jets)
+    return Headroom(training_size=max(gap / 2, 0))
+
+
+def _with_capacity(curve: Curve, curves: list[Curve]) -> Curve:
+    """What another classifier finds in the same jets, and more training jets would not give to this one."""
+    if curve.headroom is None:
+        return curve
+    rivals = [each for each in curves if (each.view, each.value) == (curve.view, curve.value)]
+    lead = max(each.bits.value for each in rivals if each.irc_safe or not curve.irc_safe) - curve.bits.value
+    if lead == 0:
+        return curve
+    size = curve.headroom.training_size
+    return curve.model_copy(update={"headroom": Headroom(training_size=size, capacity=max(lead - size, 0))})

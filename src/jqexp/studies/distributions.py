@@ -9,12 +9,13 @@ from jqexp.core.jets import Jets
 from jqexp.observables.base import UNTAGGED, Observable
 from jqexp.observables.efps import EFPs
 from jqexp.observables.formula import Expression
-from jqexp.results.design import Designed, Distribution
+from jqexp.results.design import Designed
+from jqexp.results.distribution import Distribution
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.uncertainty import points
 
 _BINS = 24
-_REPLICAS = 100
+REPLICAS = 100
 
 
 def shown(observable: Observable, jets: Jets) -> Floats:
@@ -40,16 +41,22 @@ def placed(values: Floats, edges: Floats, groomed: bool) -> Floats:
     return np.where(values == UNTAGGED, edges[0], np.maximum(values, edges[1])) if groomed else values
 
 
+def density(values: Floats, edges: Floats, jets: Jets, bootstrap: Bootstrap) -> Floats:
+    """(1/N) dN/dx in row 0, and its replicas below."""
+    cells = np.digitize(values, edges)
+    draws = bootstrap.weights(jets.weight, jets.group)
+    counts = np.array([np.bincount(cells, drawn, len(edges) + 1) for drawn in draws])
+    return ratio(counts, counts.sum(axis=1, keepdims=True))[:, 1:-1] / np.diff(edges)
+
+
 def distribution(observable: Observable, view: str, classes: Mapping[str, Jets], seed: int) -> Distribution:
     """Normalised to all jets, also those in the tails that the bins leave out."""
     values = {name: shown(observable, jets) for name, jets in classes.items()}
     edges = automatic_edges(np.concatenate([*values.values()]), observable.groomed)
-    densities = {}
-    for name, jets in classes.items():
-        cells = np.digitize(placed(values[name], edges, observable.groomed), edges)
-        draws = Bootstrap(seed, _REPLICAS).weights(jets.weight, jets.group)
-        counts = np.array([np.bincount(cells, drawn, len(edges) + 1) for drawn in draws])
-        densities[name] = points(ratio(counts, counts.sum(axis=1, keepdims=True))[:, 1:-1] / np.diff(edges))
+    densities = {
+        name: points(density(placed(values[name], edges, observable.groomed), edges, jets, Bootstrap(seed, REPLICAS)))
+        for name, jets in classes.items()
+    }
     symbol = (r"\log_{10}\," if observable.is_product() else "") + observable.symbols()[0]
     symbol += r"\ \mathrm{(first\ bin:\ untagged)}" if observable.groomed else ""
     return Distribution(view=view, label=observable.title(), symbol=symbol, edges=edges.tolist(), classes=densities)

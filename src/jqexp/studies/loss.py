@@ -8,7 +8,6 @@ from pydantic import PositiveFloat
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import OneOrMore
 from jqexp.core.work import Work
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.observables.base import Observable
@@ -18,11 +17,12 @@ from jqexp.reconstruction.views import Cone, View
 from jqexp.results.subtraction import LossResult, Performance
 from jqexp.statistics.bootstrap import estimate
 from jqexp.studies.base import Context, JetCounter, Need
+from jqexp.studies.best import Scorers, with_members
 from jqexp.studies.comparison import ClassifyingStudy
 from jqexp.studies.curves import Curves
 from jqexp.studies.distributions import distribution
 from jqexp.studies.information_loss import capacity_remarks, losses
-from jqexp.studies.scoring import Scorer, score
+from jqexp.studies.scoring import score
 from jqexp.studies.subtraction_measures import moments, scale_and_resolution
 
 
@@ -44,7 +44,7 @@ class Loss(ClassifyingStudy):
     allows_class_views: ClassVar[bool] = False
     hard: str = "hard"
     raw: str = "raw"
-    classifiers: OneOrMore[Scorer] = [PFN()]
+    classifiers: Scorers = [PFN()]
     threshold: PositiveFloat | None = 1.0
 
     def _subtracted(self) -> list[str]:
@@ -110,7 +110,7 @@ class Loss(ClassifyingStudy):
         for view in self.scored_views():
             comparison = self.compare(context, view)
             ids[view] = comparison.jets.id
-            for scored in score([(comparison, classifier) for classifier in self.classifiers]):
+            for scored in score([(comparison, classifier) for classifier in with_members(self.classifiers)]):
                 found.add(scored)
             if view == self.hard:
                 found.kinematics.append(comparison.kinematic_auc())

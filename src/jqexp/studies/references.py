@@ -62,6 +62,9 @@ class Designed(Reference, Observable):
     def title(self) -> str:
         return f"{self.name}: {self.definition.title()}" if self.definition else self.name
 
+    def is_irc_safe(self) -> bool:
+        return self.definition is not None and self.definition.is_irc_safe()
+
     def symbols(self) -> list[str]:
         return self.definition.symbols() if self.definition else super().symbols()
 
@@ -90,6 +93,9 @@ class Frozen(Reference, Plugin):
 
     def model(self) -> TrainedModel:
         return TrainedModel.load(Path(str(self.file)))
+
+    def is_irc_safe(self) -> bool:
+        return self.model().classifier.is_irc_safe()
 
     def title(self) -> str:
         return f"{self.classifier or 'model'} of {self.name}"

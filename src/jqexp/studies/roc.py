@@ -4,23 +4,28 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from jqexp.core.plugins import OneOrMore
 from jqexp.core.work import Work
-from jqexp.observables.base import Observable
+from jqexp.observables.base import Observable, SingleObservable
 from jqexp.results.roc import Difference, RocResult
 from jqexp.studies.base import Context, JetCounter
+from jqexp.studies.best import AnyScorer, Best, BestIrcSafe, Scorers, with_members
 from jqexp.studies.corrected_roc import CorrectableCurves, must_unfold
 from jqexp.studies.curves import Curves
 from jqexp.studies.information_loss import capacity_remarks, losses
+from jqexp.studies.modified_jets import modified_jets
 from jqexp.studies.null_tests import null_test
-from jqexp.studies.scoring import Scorer, score
+from jqexp.studies.scoring import score
 
 
 class Roc(CorrectableCurves):
-    """Each classifier on each view. With `expect`, it is a null test with this `false_alarm_rate` in all."""
+    """Each classifier on each view. With `expect`, it is a null test with this `false_alarm_rate` in all.
+
+    The modified jets of the first class are shown in each of the `modified_observables`.
+    """
 
     type: Literal["roc"] = "roc"
-    classifiers: OneOrMore[Scorer]
+    classifiers: Scorers
+    modified_observables: list[SingleObservable] = []
     expect: Annotated[float, Field(ge=0, le=1)] | None = None
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
 
@@ -31,23 +36,43 @@ class Roc(CorrectableCurves):
         return [*super().work(jets), *trainings]
 
     def measured(self) -> list[list[Observable]]:
-        return list(map(must_unfold, self.classifiers))
+        return list(map(must_unfold, with_members(self.classifiers)))
+
+    def _scorers(self) -> list[AnyScorer]:
+        """With `best` comes `best_irc_safe`, if that has several members and they are not all."""
+        listed = list(self.classifiers)
+        safety = [each.is_irc_safe() for each in listed if not isinstance(each, Best)]
+        if Best() in listed and BestIrcSafe() not in listed and 1 < sum(safety) < len(safety):
+            listed.append(BestIrcSafe())
+        return with_members(listed)
 
     def run(self, context: Context) -> RocResult:
-        found, ids = Curves(), {}
+        found = Curves()
+        ids = {}
+        shown = []
+        remarks = []
         for view in self.views:
             comparison = self.compare(context, view)
             ids[view] = comparison.jets.id
             found.kinematics.append(comparison.kinematic_auc())
-            for scored in score([(comparison, classifier) for classifier in self.classifiers]):
-                found.add(scored)
+            measured = []
+            for scored in score([(comparison, scorer) for scorer in self._scorers()]):
+                curve = found.add(scored)
+                measured.append((curve.bits.value, len(found.curves) - 1, scored))
                 found.correct_last(self, scored)
+            if self.modified_observables and not self._is_variation:
+                _, number, scored = max(measured)
+                of_view = modified_jets(self.modified_observables, scored, number)
+                shown += of_view
+                if not of_view:
+                    remarks.append(f"The modified share in '{view}' is too near 0 to show those jets.")
         split = losses(found, context.views, ids)
         return RocResult(
             losses=split,
             classes=self.classes,
             pt=self.pt,
-            remarks=capacity_remarks(split) + found.remarks(),
+            remarks=capacity_remarks(split) + found.remarks() + remarks,
+            modified_jets=shown,
             correction=self.correct and self.correct.type,
             irc_unsafe=_irc_unsafe(found),
             **found.fields(),
@@ -67,10 +92,17 @@ class Roc(CorrectableCurves):
 
 
 def _irc_unsafe(found: Curves) -> dict[str, Difference]:
-    """The first PFN of each view less its first EFN."""
-    first = {(curve.view, curve.classifier): index for index, curve in reversed([*enumerate(found.curves)])}
-    return {
-        view: found.difference(first[view, "pfn"], first[view, "efn"])
-        for view in dict.fromkeys(curve.view for curve in found.curves)
-        if (view, "pfn") in first and (view, "efn") in first
-    }
+    """For each view that trains both kinds. A `best` stands for its kind; otherwise the curve with the most bits."""
+
+    def standing(number: int) -> tuple[bool, float]:
+        curve = found.curves[number]
+        return curve.classifier in (Best().type, BestIrcSafe().type), curve.bits.value
+
+    differences = {}
+    for view in dict.fromkeys(curve.view for curve in found.curves):
+        own = [number for number, curve in enumerate(found.curves) if curve.view == view]
+        safe = [number for number in own if found.curves[number].irc_safe]
+        unsafe = [number for number in own if number not in safe]
+        if all(any(found.curves[number].training_auc is not None for number in side) for side in (unsafe, safe)):
+            differences[view] = found.difference(max(unsafe, key=standing), max(safe, key=standing))
+    return differences

@@ -11,9 +11,10 @@ from jqexp.core.work import Work
 from jqexp.learning.base import Classifier
 from jqexp.results.roc import ScanResult
 from jqexp.studies.base import Context, JetCounter
+from jqexp.studies.best import AnyScorer, Scorer
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
 from jqexp.studies.curves import Curves
-from jqexp.studies.scoring import AnyScorer, Scorer, score
+from jqexp.studies.scoring import score
 
 THRESHOLD, FRACTION = "min_constituent_pt", "training_fraction"
 

@@ -13,14 +13,19 @@ from jqexp.corrections.errors.closure import coarse_shares
 from jqexp.corrections.unbinned.sampling import unfolding_half
 from jqexp.observables.entries import Entries, axis
 from jqexp.statistics.balancing import Balance
+from jqexp.statistics.calibration import Calibration
 from jqexp.statistics.logistic import equal_classes
-from jqexp.statistics.performance import Calibration, separation
+from jqexp.statistics.modified import modified_share
+from jqexp.statistics.performance import separation
 from jqexp.statistics.ranks import NormalRanks
 from jqexp.statistics.sums import Histograms
 from jqexp.studies.comparison import kinematics
 
 # Ties within so many equally filled bins lower an AUC by less than 1e-4.
 _SCORE_BINS = 192
+# `modified` is measured in the lowest eighth of the scores. An unfolding's errors are not known before it has run, so
+# they cannot choose a selection, and a narrower one would be mostly the prior's.
+_LEAST_MODIFIED_BINS = _SCORE_BINS // 8
 # Beyond any normal rank that a sample can have.
 _FAR = 10.0
 # Normal ranks are interpolated between values this far apart, which is finer than the bins.
@@ -120,5 +125,7 @@ def corrected_separation(positive: str, negative: str, classes: Mapping[str, His
             passed = np.append(0, classes[name][_SCORES][label, side, ::-1].cumsum())
             rates.append(ratio(passed, passed[-1]))
             mean_losses.append(ratio(classes[name][_LOSSES][label, side], passed[-1]))
-        halves.append(separation(rates[_NEGATIVE], rates[_POSITIVE], np.array(mean_losses)))
+        second, first = (1 - each[-1 - _LEAST_MODIFIED_BINS] for each in rates)
+        modified = modified_share(first, second)
+        halves.append(separation(rates[_NEGATIVE], rates[_POSITIVE], np.array(mean_losses), modified))
     return np.mean(halves, axis=0)

@@ -17,8 +17,9 @@ from jqexp.learning.particle_classifiers import PFN
 from jqexp.reconstruction.views import View
 from jqexp.results.subtraction import TuningPoint, TuningResult
 from jqexp.studies.base import Context, JetCounter, Need, ViewNames
+from jqexp.studies.best import Scorer
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
-from jqexp.studies.scoring import Scorer, score
+from jqexp.studies.scoring import score
 from jqexp.studies.subtraction_measures import scale_and_resolution
 
 MAX_POINTS = 200
