@@ -100,6 +100,15 @@ def test_a_damaged_model_is_refused(tmp_path):
         TrainedModel.load(tmp_path / "model.npz")
 
 
+def test_a_stepwise_fit_finds_the_difference_of_collinear_inputs():
+    random = np.random.default_rng(1)
+    inputs = random.normal(size=(3000, 1)) + 0.02 * random.normal(size=(3000, 40))
+    target = 50 * (inputs[:, 3] - inputs[:, 17]) + 0.1 * random.normal(size=3000)
+    fit = Moments.of(inputs, target, np.ones(3000)).stepwise(4)[4]
+    found = dict(zip(fit.terms, fit.coefficients, strict=True))
+    assert [found[3], found[17]] == pytest.approx([50, -50], rel=0.01)
+
+
 def test_the_front_finds_planted_terms_in_raw_units():
     random = np.random.default_rng(1)
     inputs = (random.normal(size=(3000, 30)) + 2 * random.normal(size=(3000, 1)) + 5) * np.logspace(-3, 3, 30)

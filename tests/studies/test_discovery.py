@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 from support import toys
 from support.context import MemoryContext, from_sample
 
+from jqexp import InputError
 from jqexp.core.plugins import make_plugin
 from jqexp.learning.experiments import Population, accuracy
 from jqexp.learning.ffx import ffx
@@ -70,6 +73,29 @@ def test_held_out_experiments_share_no_event():
     assert np.all(groups[experiments.rows] % 5 > 0)
 
 
+@pytest.mark.parametrize("drawn", ["resampled", "disjoint"])
+@pytest.mark.parametrize("tilt", [0.1, 1.0])
+def test_a_weighted_class_has_the_means_and_fluctuations_of_an_unweighted_one(drawn, tilt):
+    """Both are a unit Gaussian. The second is drawn around another mean, and weighted back."""
+    random = np.random.default_rng(1)
+    labels = np.repeat([0, 1], [40_000, 400_000])
+    values = random.normal(-tilt * labels)
+    weights = np.exp(tilt * labels * values)
+    population = Population(labels, weights, np.arange(len(labels), dtype=np.uint64), np.ones(len(labels), bool))
+    experiments = population.disjoint(10, 1) if drawn == "disjoint" else population.resampled(3000, 10, random)
+    means = np.sqrt(10) * experiments.means(values)[experiments.labels == 1]
+    assert len(means) > 1500
+    assert (means.mean(), means.std()) == pytest.approx((0, 1), abs=0.07)
+
+
+def test_weights_that_leave_too_few_experiments_are_refused():
+    given = context(a=0.08, b=0.08)
+    jets = given.stored["b", "v"]
+    given.stored["b", "v"] = replace(jets, weight=np.random.default_rng(1).lognormal(0, 3, len(jets)))
+    with pytest.raises(InputError, match=r"'b' has .* unweighted ones: too few"):
+        Discovery(**QUICK, classes=["a", "b"], jets_per_experiment=100).check(given)
+
+
 def test_the_jeffreys_interval_is_the_papers():
     found = accuracy(np.arange(150) >= 4)
     assert (found.value, found.low, found.high) == pytest.approx((146 / 150, *stats.beta(146.5, 4.5).interval(0.68)))
@@ -100,11 +126,14 @@ def test_formulas_rival_the_network_and_stand_alone():
     )
 
 
-def test_two_halves_of_one_sample_give_a_half():
+def test_two_halves_of_one_sample_give_a_half_even_if_one_has_weights():
     study = Discovery(
         **QUICK, classes=["a", "b"], inputs=["girth", "ptd", "mass"], jets_per_experiment=20, strengths=[1e-3]
     )
-    result = study.run(context(a=0.08, b=0.08))
+    given = context(a=0.08, b=0.08)
+    jets = given.stored["b", "v"]
+    given.stored["b", "v"] = replace(jets, weight=np.where(np.arange(len(jets)) % 2, 1, 0.02))
+    result = study.run(given)
     assert (result.accuracy.value, result.formula_accuracy.value) == pytest.approx((0.5, 0.5), abs=0.11)
 
 
@@ -121,7 +150,7 @@ def test_a_parameter_is_estimated_from_three_classes():
 
 
 def test_the_parameters_interval_covers():
-    labels, values = np.repeat([0, 1, 2], 60_000), {"a": 300.0, "b": 400.0, "c": 600.0}
+    labels, values = np.repeat([0, 1, 2], 300_000), {"a": 300.0, "b": 400.0, "c": 600.0}
     per_jet, groups = RANDOM.normal(np.sqrt([3, 4, 6])[labels], 0.5), np.arange(len(labels), dtype=np.uint64)
     known, fresh = (
         Population(labels, RANDOM.exponential(size=len(labels)), groups, groups % 2 == side) for side in (0, 1)

@@ -46,6 +46,21 @@ def test_an_observable_keeps_its_sign(run, study):
     assert curve.auc.syst == pytest.approx(curve.auc.value - (1 - flipped.auc.value))
 
 
+def test_a_discovery_keeps_its_formulas_and_its_calibration(run):
+    """The patch moves `pp` about half the way to `aa`."""
+    study = COMMON | {"type": "discovery", "inputs": ["girth", "thrust"], "jets_per_experiment": 20}
+    study |= {"strengths": [1e-3], "network": {"steps": 200, "observables": 4}}
+    study |= {"baseline": {"type": "efp_linear", "degree": 1}}
+    study |= {"parameter": {"name": "width", "values": {"aa": WIDTHS["wide"], "pp": WIDTHS["pp"]}}}
+    found = run(study, {"samples.pp.files": "twin.root"}, **{"samples.aa.files": "wide.root"})
+    for accuracy in (found.accuracy, found.formula_accuracy):
+        assert accuracy.value > 0.8
+        assert 0.05 < accuracy.syst < accuracy.value - 0.5
+    unmoved, moved = (each.estimate for each in found.parameter.estimates)
+    assert unmoved.syst < 0.0005
+    assert moved.syst == pytest.approx(WIDTHS["twin"] - WIDTHS["pp"], rel=0.3)
+
+
 def test_a_lasso_keeps_its_formulas(run):
     lasso = COMMON | {"type": "lasso", "traditional": []}
     lasso |= {"basis": {"type": "efp", "degree": 2}, "max_terms": 2, "stability_replicas": 2}

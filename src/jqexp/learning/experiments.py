@@ -1,13 +1,24 @@
-"""Pseudo-experiments: sets of jets of one class."""
+"""Pseudo-experiments: sets of jets of one class.
 
-from dataclasses import dataclass
+Like the jets that an experiment collects, theirs have no weights. Weights would change how an experiment's means
+fluctuate, and so tell a weighted class from an unweighted one of the same jets.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy
 
 from jqexp.core.arrays import Floats, Ids, Ints, Mask
-from jqexp.core.streams import key, mix
+from jqexp.core.streams import key, mix, uniform
 from jqexp.results.discovery import Accuracy
+from jqexp.statistics.bootstrap import effective_size
+
+# Held-out jets keep what is left of their weights once those widen a mean's variance by under 3%. So a mild balancing
+# costs no jets.
+_LEAST_EFFECTIVE_SHARE = 0.97
+_CAPS_TRIED = 200
 
 
 @dataclass(frozen=True)
@@ -35,37 +46,73 @@ class Population:
     def _classes(self) -> list[Ints]:
         return [np.flatnonzero(self.members & (self.labels == label)) for label in range(self.labels.max() + 1)]
 
-    def _experiments(self, by_class: list[Ints]) -> Experiments:
-        rows = np.concatenate(by_class)
-        weights = self.weights[rows]
-        return Experiments(rows, weights / weights.sum(axis=1, keepdims=True), self.labels[rows[:, 0]])
-
     def resampled(self, count: int, size: int, random: np.random.Generator) -> Experiments:
-        """`count` experiments of each class, drawn with replacement. They are for training and choosing only."""
-        return self._experiments([random.choice(rows, (count, size)) for rows in self._classes()])
+        """`count` experiments of each class, drawn by weight and with replacement: for training and choosing only."""
+        drawn = []
+        for rows, cumulative in self._cumulative_weights:
+            drawn.append(rows[np.searchsorted(cumulative, random.random((count, size)), side="right")])
+        rows = np.concatenate(drawn)
+        return Experiments(rows, np.full(rows.shape, 1 / size), self.labels[rows[:, 0]])
+
+    @cached_property
+    def _cumulative_weights(self) -> list[tuple[Ints, Floats]]:
+        totals = [(rows, np.cumsum(self.weights[rows])) for rows in self._classes()]
+        return [(rows, total / total[-1]) for rows, total in totals]
+
+    def unweighted(self, seed: int) -> "Population":
+        """By rejection: a jet is kept with the probability weight / cap. One above the cap keeps the excess."""
+        chance = np.zeros(len(self.weights))
+        for rows in self._classes():
+            chance[rows] = self.weights[rows] / _cap(self.weights[rows])
+        is_kept = uniform(self.groups, key(seed, "unweighting")) < chance
+        return replace(self, weights=np.maximum(chance, 1), members=is_kept)
 
     def disjoint(self, size: int, seed: int) -> Experiments:
         """As many experiments as every class can fill, equally many of each. No two of a class share an event."""
+        unweighted = self.unweighted(seed)
         by_class = []
-        for rows in self._classes():
-            rows = rows[np.argsort(mix(self.groups[rows], key(seed, "experiments")), kind="stable")]
-            groups, start, cut = self.groups[rows], 0, []
-            while start + size <= len(rows):
-                cut.append(rows[start : (start := start + size)])
-                while start < len(rows) and groups[start] == groups[start - 1]:
-                    start += 1
-            by_class.append(np.array(cut, np.int64).reshape(-1, size))
-        return self._experiments([each[: min(map(len, by_class))] for each in by_class])
+        for rows in unweighted._classes():
+            order = np.argsort(mix(self.groups[rows], key(seed, "experiments")), kind="stable")
+            by_class.append(_cut(rows[order], self.groups[rows[order]], size))
+        count = min(map(len, by_class))
+        rows = np.concatenate([each[:count] for each in by_class])
+        weights = unweighted.weights[rows]
+        return Experiments(rows, weights / weights.sum(axis=1, keepdims=True), self.labels[rows[:, 0]])
 
-    def moments(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each class's weighted mean and standard deviation of per-jet values."""
-        classes = self._classes()
-        means = np.array([np.average(values[rows], weights=self.weights[rows]) for rows in classes])
-        squares = [
-            np.average((values[rows] - mean) ** 2, weights=self.weights[rows])
-            for rows, mean in zip(classes, means, strict=True)
-        ]
-        return means, np.sqrt(np.maximum(squares, 0))
+    def means(self, values: Floats) -> Floats:
+        """Each class's weighted mean of per-jet values."""
+        return np.array([np.average(values[rows], weights=self.weights[rows]) for rows in self._classes()])
+
+    def counts(self) -> list[int]:
+        return [len(rows) for rows in self._classes()]
+
+    def effective_sizes(self) -> Floats:
+        return np.array([effective_size(self.weights[rows]) for rows in self._classes()])
+
+
+def _cap(weights: Floats) -> float:
+    """The lowest weight that leaves nearly unweighted jets, if those under it are thinned out to make up for it."""
+    positive = weights[weights > 0]
+    if not len(positive):
+        return np.inf
+    for cap in np.geomspace(positive.min(), positive.max(), _CAPS_TRIED):
+        chance = np.minimum(positive / cap, 1)
+        left = np.maximum(positive / cap, 1)
+        if (chance @ left) ** 2 >= _LEAST_EFFECTIVE_SHARE * chance.sum() * (chance @ left**2):
+            break
+    return float(cap)
+
+
+def _cut(rows: Ints, groups: Ids, size: int) -> Ints:
+    """Experiments x rows, from rows that are sorted by event. The rest of an event that fills one is dropped."""
+    experiments = []
+    start = 0
+    while start + size <= len(rows):
+        experiments.append(rows[start : start + size])
+        start += size
+        while start < len(rows) and groups[start] == groups[start - 1]:
+            start += 1
+    return np.array(experiments, np.int64).reshape(-1, size)
 
 
 def nearest(statistic: Floats, centres: Floats) -> Ints:
@@ -76,4 +123,8 @@ def accuracy(correct: Mask) -> Accuracy:
     """The share that is right, with its 68% Jeffreys interval."""
     right, total = int(correct.sum()), len(correct)
     low, high = scipy.stats.beta.ppf([0.16, 0.84], right + 0.5, total - right + 0.5)
-    return Accuracy(value=right / total, low=low if right else 0, high=high if right < total else 1, experiments=total)
+    if right == 0:
+        low = 0
+    if right == total:
+        high = 1
+    return Accuracy(value=right / total, stat=(high - low) / 2, low=low, high=high, experiments=total)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, groupby
 
 import numpy as np
 
@@ -25,11 +25,15 @@ class Found:
     error: float
 
 
+def _size(fit: SparseFit) -> int:
+    return len(fit.terms)
+
+
 def ffx(inputs: Floats, names: Sequence[str], target: Floats, weights: Floats, max_terms: int) -> list[Found]:
     """The front of error against size.
 
     The first path runs over simple functions of every input. The second adds hinges and all pairwise products
-    for the few inputs that the first one chose.
+    for the few inputs that the first one chose. A stepwise fit takes the place of a worse one of its size.
     """
     rows = np.random.default_rng(0).permutation(len(target))[:_MAX_ROWS]
     columns, target, weights = dict(zip(names, inputs[rows].T, strict=True)), target[rows], weights[rows]
@@ -38,9 +42,12 @@ def ffx(inputs: Floats, names: Sequence[str], target: Floats, weights: Floats, m
         curved = [Factor(column=name, function="sqrt"), Factor(column=name, function="log")]
         return [Factor(column=name), *(curved if columns[name].min() >= 0 else [])]
 
-    def front(bases: _Bases) -> dict[int, SparseFit]:
+    def front(bases: _Bases) -> list[SparseFit]:
         values = np.array([np.prod([f(columns[f.column]) for f in factors], axis=0) for factors in bases]).T
-        return Moments.of(values, target, weights).front(max(max_terms, _SHORTLIST), _RIDGE)
+        moments = Moments.of(values, target, weights)
+        size = max(max_terms, _SHORTLIST)
+        fits = [*moments.front(size, _RIDGE).values(), *moments.stepwise(size).values()]
+        return [min(same, key=lambda fit: fit.error) for _, same in groupby(sorted(fits, key=_size), _size)]
 
     def found(bases: _Bases, fit: SparseFit) -> Found:
         terms = [
@@ -53,16 +60,14 @@ def ffx(inputs: Floats, names: Sequence[str], target: Floats, weights: Floats, m
         return []
     single: _Bases = [(factor,) for name in names for factor in smooth(name)]
     first = front(single)
-    chosen = list(dict.fromkeys(single[term][0].column for fit in first.values() for term in fit.terms))[
-        : _SHORTLIST + 3
-    ]
+    chosen = list(dict.fromkeys(single[term][0].column for fit in first for term in fit.terms))[: _SHORTLIST + 3]
     factors = [factor for name in chosen for factor in smooth(name)]
     hinges = [
         Factor(column=n, function="hinge", knot=rounded(k)) for n in chosen for k in np.quantile(columns[n], [0.3, 0.7])
     ]
     paired: _Bases = [*((factor,) for factor in factors + hinges), *combinations_with_replacement(factors, 2)]
-    candidates = [found(single, fit) for fit in first.values()]
-    candidates += [found(paired, fit) for fit in (front(paired).values() if chosen else [])]
+    candidates = [found(single, fit) for fit in first]
+    candidates += [found(paired, fit) for fit in (front(paired) if chosen else [])]
     best: list[Found] = []
     for each in sorted(candidates, key=lambda each: (each.formula.size(), round(each.error, 9))):
         if each.formula.size() <= max_terms and (

@@ -1,12 +1,15 @@
-"""Sparse linear fits along the whole lasso or elastic-net path."""
+"""Sparse linear fits along the whole lasso or elastic-net path, or step by step."""
 
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from jqexp.core.arrays import Floats, Ints
+from jqexp.core.arrays import Floats, Ints, ratio
 from jqexp.core.spill import blocks
+
+# An input that the chosen ones leave less of its variance than this would need more digits than a formula prints.
+_LEAST_NEW_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,28 @@ class Moments:
                     best[len(terms)] = fit
                 terms = np.delete(terms, self._weakest(terms))
         return {size: best[size] for size in sorted(best) if size <= max_terms}
+
+    def stepwise(self, max_terms: int) -> dict[int, SparseFit]:
+        """For each number of terms, the fit after adding one by one the input that lowers the error most.
+
+        Unlike the lasso, it does not shun the large coefficients that the difference of two collinear inputs needs.
+        """
+        gram = self.gram.copy()
+        projection = self.projection.copy()
+        terms: list[int] = []
+        fits = {}
+        while len(terms) < max_terms:
+            is_new = np.diag(gram) > _LEAST_NEW_VARIANCE
+            if not is_new.any():
+                break
+            term = int(np.argmax(np.where(is_new, ratio(projection**2, np.diag(gram)), -1)))
+            # Take this input's direction out of the others and out of the target.
+            slopes = gram[term] / gram[term, term]
+            projection -= slopes * projection[term]
+            gram -= np.outer(slopes, gram[term])
+            terms.append(term)
+            fits[len(terms)] = self.refit(np.array(terms))
+        return fits
 
     def _weakest(self, terms: Ints) -> int:
         """The place of the term whose removal raises the error least."""

@@ -1,18 +1,26 @@
 """The result of a `discovery` study."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
-from jqexp.results.base import Matrix, Record, StudyResult, Vector
+from pydantic import model_validator
+
+from jqexp.results.base import Estimate, Matrix, Name, Record, StudyResult, Vector
 from jqexp.results.design import Designed
 
 
-class Accuracy(Record):
-    """A share of independent pseudo-experiments, with its 68% Jeffreys interval."""
+class Accuracy(Estimate):
+    """A share of independent pseudo-experiments, with its 68% Jeffreys interval. `stat` is half of that."""
 
-    value: float
     low: float
     high: float
     experiments: int
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_stat(cls, given: Any) -> Any:
+        if isinstance(given, dict) and {"low", "high"} <= given.keys():
+            return {"stat": (given["high"] - given["low"]) / 2} | given
+        return given
 
 
 class FrontPoint(Record):
@@ -32,6 +40,8 @@ class DiscoveredObservable(Designed):
 
 
 class StrengthPoint(Record):
+    # A systematic trains only the chosen one again.
+    has_systematics: ClassVar[bool] = False
     strength: float
     inputs_used: int
     accuracy: Accuracy
@@ -43,15 +53,25 @@ class SizePoint(Record):
     jets: int
     accuracies: dict[str, Accuracy]
 
+    def name_in_list(self) -> Name:
+        return (f"{self.jets} jets",)
+
 
 class ParameterEstimate(Record):
-    """Held-out experiments of one class: their mean estimate, mean 68% half-width, and how often it covers."""
+    """Held-out experiments of one class: their mean estimate, mean 68% half-width, and how often it covers.
+
+    `estimate` has the first two with the systematic errors: how far a patch moves the mean, in the nominal calibration.
+    """
 
     sample: str
     true: float
     mean: float
     half_width: float
     coverage: Accuracy
+    estimate: Estimate | None = None
+
+    def name_in_list(self) -> Name:
+        return (self.sample,)
 
 
 class Calibration(Record):
@@ -67,8 +87,8 @@ class Calibration(Record):
 class DiscoveryResult(StudyResult):
     """An experiment belongs to the class whose entry in `centres` is nearest to the `analysis` formula's value.
 
-    `analysis_front` imitates the network's analysis layers in terms of its own observables. `bounds` maps a
-    training step to inputs x observables of the bound on their derivatives.
+    `analysis_definition` has that formula's terms. `analysis_front` imitates the network's analysis layers in terms of
+    its own observables. `bounds` maps a training step to inputs x observables of the bound on their derivatives.
     """
 
     type: Literal["discovery"] = "discovery"
@@ -80,6 +100,7 @@ class DiscoveryResult(StudyResult):
     formula_accuracy: Accuracy
     observables: list[DiscoveredObservable]
     analysis: FrontPoint
+    analysis_definition: dict[str, Any] = {}
     centres: dict[str, float]
     analysis_front: list[FrontPoint]
     strength: float

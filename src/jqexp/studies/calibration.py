@@ -1,10 +1,13 @@
 """Estimating the parameter that labels the classes, with an interval from Neyman's construction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.learning.experiments import Experiments, Population, accuracy
+from jqexp.results.base import Estimate
 from jqexp.results.discovery import Calibration, ParameterEstimate
 
 _GRID = 2001
@@ -32,22 +35,27 @@ def calibrate(
     name: str, values: dict[str, float], per_jet: Floats, known: Population, held_out: Experiments, seed: int
 ) -> Calibration:
     """The belt comes from the `known` jets, and includes the error that their finite number puts on its centre."""
-    size, true = held_out.rows.shape[1], np.array([*values.values()])
+    size = held_out.rows.shape[1]
     drawn = known.resampled(_DRAWS, size, np.random.default_rng(seed))
-    scatter, means = drawn.means(per_jet), known.moments(per_jet)[0]
-    counts = np.bincount(known.labels[known.members])
-    widths = np.array([scatter[drawn.labels == label].std() for label in range(len(true))]) * np.sqrt(1 + size / counts)
-    best, low, high = interval(held_out.means(per_jet), true, means, widths)
-    estimates = [
-        ParameterEstimate(
-            sample=sample,
-            true=value,
-            mean=best[own].mean(),
-            half_width=(high - low)[own].mean() / 2,
-            coverage=accuracy((low[own] <= value) & (value <= high[own])),
+    scatter = drawn.means(per_jet)
+    widths = np.array([scatter[drawn.labels == label].std() for label in range(len(values))])
+    widths *= np.sqrt(1 + size / known.effective_sizes())
+    means = known.means(per_jet)
+    belt = Calibration(name=name, values=[*values.values()], means=means.tolist(), widths=widths.tolist(), estimates=[])
+    return estimated(belt, list(values), per_jet, held_out)
+
+
+def estimated(belt: Calibration, samples: Sequence[str], per_jet: Floats, held_out: Experiments) -> Calibration:
+    """The belt, with the estimates that it gives for each class of these experiments."""
+    best, low, high = interval(held_out.means(per_jet), *map(np.array, (belt.values, belt.means, belt.widths)))
+    estimates = []
+    for label, (sample, true) in enumerate(zip(samples, belt.values, strict=True)):
+        own = held_out.labels == label
+        found = Estimate(value=best[own].mean(), stat=(high - low)[own].mean() / 2)
+        coverage = accuracy((low[own] <= true) & (true <= high[own]))
+        estimates.append(
+            ParameterEstimate(
+                sample=sample, true=true, mean=found.value, half_width=found.stat, coverage=coverage, estimate=found
+            )
         )
-        for (sample, value), own in zip(values.items(), held_out.labels == np.arange(len(true))[:, None], strict=True)
-    ]
-    return Calibration(
-        name=name, values=true.tolist(), means=means.tolist(), widths=widths.tolist(), estimates=estimates
-    )
+    return belt.model_copy(update={"estimates": estimates})

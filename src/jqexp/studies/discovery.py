@@ -1,21 +1,19 @@
 """Automated discovery of an analysis (arXiv:1810.00835)."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.errors import InputError
-from jqexp.core.jets import Jets
 from jqexp.core.plugins import Model, OneOrMore, chosen_from, error_at
-from jqexp.core.streams import half_of, key, slice_of
+from jqexp.core.streams import key
 from jqexp.core.work import Work
 from jqexp.learning.base import Classifier, Lesson
 from jqexp.learning.compute import fit, inputs_for, score_all, tabulate
-from jqexp.learning.discovery_training import Architecture, Discovered, discover
+from jqexp.learning.discovery_training import Architecture, Discovered, NetworkInputs, discover
 from jqexp.learning.experiments import Experiments, Population, accuracy, nearest
 from jqexp.learning.ffx import Found
 from jqexp.learning.particle_classifiers import PFN
@@ -23,22 +21,22 @@ from jqexp.observables.base import AnyObservable, Observable, conditioned
 from jqexp.observables.efps import EFPs
 from jqexp.observables.formula import rounded
 from jqexp.observables.shapes import Girth
-from jqexp.observables.symbolic import Symbolic, identifiers
+from jqexp.observables.symbolic import Polynomial, Symbolic, identifiers
 from jqexp.results import discovery as records
-from jqexp.statistics.balancing import balance
 from jqexp.statistics.logistic import equal_classes
 from jqexp.studies.base import Context, JetCounter, Names, Study, ViewNames
-from jqexp.studies.calibration import calibrate
+from jqexp.studies.calibration import calibrate, estimated
 from jqexp.studies.class_views import view_of
-from jqexp.studies.comparison import kinematics
-from jqexp.studies.distillation import Distilled, distil, mean_name, network_statistic, separation
+from jqexp.studies.discovery_jets import DiscoveryJets
+from jqexp.studies.distillation import distil, mean_name, network_statistic, separation
 from jqexp.studies.distributions import designed
 
 _SIZES = (1, 3, 10, 30, 100, 300, 1000, 3000)
 _LEAST_EXPERIMENTS = 3
-_VALIDATION_SLICES = 2
+# Fewer leave the validation set too few jets of a class.
+_LEAST_JETS = 200
 # The sparsest network is chosen that keeps this share of the best separation on validation jets.
-_KEPT = 0.93
+_KEPT = 0.97
 Decide = Callable[[Experiments], Ints]
 
 
@@ -88,101 +86,108 @@ class Discovery(Study):
             jets = context.jets(name, self.views[0], self.pt)
             if (jets.weight < 0).any():
                 raise InputError(f"pseudo-experiments cannot be drawn from '{name}', which has negative weights")
-            if len(jets) < max(2.5 * _LEAST_EXPERIMENTS * self.jets_per_experiment, 200):
-                raise InputError(
-                    f"'{name}' has {len(jets):,} jets: too few to hold out {_LEAST_EXPERIMENTS} experiments of "
-                    f"{self.jets_per_experiment:,}. Lower jets_per_experiment, or widen the pT window"
-                )
+            if len(jets) < _LEAST_JETS:
+                raise InputError(f"'{name}' has {len(jets):,} jets: too few to learn from. Widen the pT window")
+        held_out = self._jets(context).held_out
+        if self._fills(held_out, self.jets_per_experiment, context.seed):
+            return
+        counts = held_out.unweighted(context.seed).counts()
+        label = int(np.argmin(counts))
+        raise InputError(
+            f"'{self.classes[label]}' has {held_out.counts()[label]:,} held-out jets, which their weights make "
+            f"{counts[label]:,} unweighted ones: too few to hold out {_LEAST_EXPERIMENTS} experiments of "
+            f"{self.jets_per_experiment:,}. Lower jets_per_experiment, or choose another pT window"
+        )
 
     def run(self, context: Context) -> records.DiscoveryResult:
-        view, size = self.views[0], self.jets_per_experiment
-        parts = [context.jets(name, view, self.pt) for name in self.classes]
-        jets, labels = Jets.concatenate(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
-        known = Population(labels, weights, jets.group, half_of(jets.group, "discovery") == 0)
-        checking = slice_of(jets.group, context.seed) < _VALIDATION_SLICES
-        training, validation = (replace(known, members=known.members & side) for side in (~checking, checking))
-        held_out = replace(known, members=~known.members)
-        experiments, inputs = held_out.disjoint(size, context.seed), self._inputs(jets, known)
-        table, names = tabulate(context, inputs, jets), identifiers(inputs)
+        given = self._jets(context)
+        inputs = self._inputs(given)
+        table = tabulate(context, inputs, given.jets)
+        if self._nominal:
+            (network,) = self._networks(context, given, conditioned(inputs, table), [self._nominal.strength])
+            return self._varied(self._nominal, context, given, network)
 
-        shared, seed = context.share(conditioned(inputs, table).astype(np.float32)), key(context.seed) % 2**31
-        calls = [(shared, training, size, self.network, strength, seed) for strength in self.strengths]
-        networks = context.map(discover, calls, "ensemble networks")
-        chosen = self._choose(networks, validation, seed)
-        call = (
-            context.share(networks[chosen]),
-            context.share(table),
-            names,
-            (training, validation),
-            size,
-            self._values(),
-            self.max_terms,
-        )
-        (distilled,) = context.map(distil, [call], "symbolic regression")
+        networks = self._networks(context, given, conditioned(inputs, table), self.strengths)
+        chosen = self._choose(networks, given.validation, _seed(context))
+        names = identifiers(inputs)
+        size = self.jets_per_experiment
+        learned_from = given.training, given.validation
+        call = context.share(networks[chosen]), context.share(table), names, learned_from, size
+        (distilled,) = context.map(distil, [(*call, self._values(), self.max_terms)], "symbolic regression")
 
-        formulas = {
-            name: Symbolic(inputs=inputs, **dict(front[-1].formula)) for name, front in distilled.fronts.items()
-        }
+        view = self.views[0]
+        classes = {name: given.held_out_class(label) for label, name in enumerate(self.classes)}
         columns = dict(zip(names, table.T, strict=True))
-        per_jet = distilled.analysis.formula.of({mean_name(name): each.of(columns) for name, each in formulas.items()})
-        deciders: dict[str, Decide] = {
-            "network": _by_logits(networks[chosen]),
-            "formulas": _by_mean(per_jet, known),
-            "mean girth": _by_mean(Girth()(jets), known),
-            f"summed {self.baseline.type} score": _by_mean(self._baseline(context, jets, training, validation), known),
-        }
-        classes = {
-            name: replace(jets, weight=weights).select(held_out.members & (labels == i))
-            for i, name in enumerate(self.classes)
-        }
-        parameter = self.parameter
+        observables = []
+        per_jet_formulas = {}
+        for name, front in distilled.fronts.items():
+            formulas = [Symbolic(inputs=inputs, **dict(found.formula)) for found in front]
+            points = [_point(found, each.to_latex()) for found, each in zip(front, formulas, strict=True)]
+            record = designed(formulas[-1], view, classes, context.seed, rf"c_{{{name[1:]}}}")
+            observables.append(records.DiscoveredObservable(**dict(record), name=name, front=points))
+            per_jet_formulas[mean_name(name)] = formulas[-1].of(columns)
+        per_jet = distilled.analysis.formula.of(per_jet_formulas)
+
+        experiments = given.held_out.disjoint(size, context.seed)
+        strengths = []
+        for strength, network in zip(self.strengths, networks, strict=True):
+            reached = _judged(_by_logits(network), experiments)
+            strengths.append(
+                records.StrengthPoint(strength=strength, inputs_used=network.inputs_used, accuracy=reached)
+            )
+        calibration = None
+        if self.parameter:
+            values = {name: self.parameter.values[name] for name in self.classes}
+            calibration = calibrate(self.parameter.name, values, per_jet, given.known, experiments, _seed(context))
+        sizes = [each for each in sorted({*_SIZES, size}) if self._fills(given.held_out, each, context.seed)]
+        bounds = networks[chosen].bounds
         return records.DiscoveryResult(
             classes=self.classes,
             pt=self.pt,
             view=view,
             jets_per_experiment=size,
-            jets={name: len(part) for name, part in zip(self.classes, parts, strict=True)},
-            accuracy=_judged(deciders["network"], experiments),
-            formula_accuracy=_judged(deciders["formulas"], experiments),
-            observables=[
-                records.DiscoveredObservable(
-                    **dict(designed(each, view, classes, context.seed, rf"c_{{{name[1:]}}}")),
-                    name=name,
-                    front=[
-                        _point(found, Symbolic(inputs=inputs, **dict(found.formula)).to_latex())
-                        for found in distilled.fronts[name]
-                    ],
-                )
-                for name, each in formulas.items()
-            ],
-            analysis=_in_means(distilled.analysis, distilled),
-            centres=dict(zip(self.classes, known.moments(per_jet)[0], strict=True)),
-            analysis_front=[_in_means(found, distilled) for found in distilled.analysis_front],
+            jets=dict(zip(self.classes, np.bincount(given.known.labels).tolist(), strict=True)),
+            **self._accuracies(context, given, networks[chosen], per_jet, sizes),
+            observables=observables,
+            analysis=_in_means(distilled.analysis, distilled.symbols),
+            analysis_definition=distilled.analysis.formula.model_dump(),
+            centres=dict(zip(self.classes, given.known.means(per_jet), strict=True)),
+            analysis_front=[_in_means(found, distilled.symbols) for found in distilled.analysis_front],
             strength=self.strengths[chosen],
-            strengths=[
-                records.StrengthPoint(
-                    strength=s, inputs_used=each.inputs_used(), accuracy=_judged(_by_logits(each), experiments)
-                )
-                for s, each in zip(self.strengths, networks, strict=True)
-            ],
-            sizes=self._sizes(deciders, held_out, context.seed),
+            strengths=strengths,
             inputs=names,
-            bounds={
-                step: np.round(bound.astype(float) / bound.max(), 4).tolist()
-                for step, bound in networks[chosen].bounds.items()
-            },
-            parameter=parameter
-            and calibrate(
-                parameter.name, {c: parameter.values[c] for c in self.classes}, per_jet, known, experiments, seed
-            ),
+            bounds={step: np.round(each.astype(float) / each.max(), 4).tolist() for step, each in bounds.items()},
+            parameter=calibration,
         )
 
-    def _inputs(self, jets: Jets, known: Population) -> list[Observable]:
+    def _varied(
+        self, nominal: records.DiscoveryResult, context: Context, given: DiscoveryJets, network: Discovered
+    ) -> records.DiscoveryResult:
+        """Under a systematic. The formulas stay the nominal ones, and so does the parameter's calibration."""
+        formulas = [Symbolic.model_validate(each.definition) for each in nominal.observables]
+        names = [mean_name(each.name) for each in nominal.observables]
+        columns = dict(zip(names, tabulate(context, formulas, given.jets).T, strict=True))
+        per_jet = Polynomial.model_validate(nominal.analysis_definition).of(columns)
+        update = self._accuracies(context, given, network, per_jet, [point.jets for point in nominal.sizes])
+        if nominal.parameter:
+            experiments = given.held_out.disjoint(self.jets_per_experiment, context.seed)
+            update["parameter"] = estimated(nominal.parameter, self.classes, per_jet, experiments)
+        return nominal.model_copy(update=update)
+
+    def _jets(self, context: Context) -> DiscoveryJets:
+        classes = [context.jets(name, self.views[0], self.pt) for name in self.classes]
+        return DiscoveryJets.of(classes, self.balance, context.seed)
+
+    def _fills(self, held_out: Population, size: int, seed: int) -> bool:
+        return len(held_out.disjoint(size, seed).labels) >= _LEAST_EXPERIMENTS * len(self.classes)
+
+    def _inputs(self, given: DiscoveryJets) -> list[Observable]:
         if self.inputs:
             return self.inputs
-        excess = (jets.particles.sum(jets.particles.pt) - jets.anchor_pt)[known.members]
-        pedestal = rounded(np.average(excess, weights=known.weights[known.members]))
+        jets = given.jets
+        rows = given.known.members
+        excess = jets.particles.sum(jets.particles.pt) - jets.anchor_pt
+        pedestal = rounded(np.average(excess[rows], weights=given.known.weights[rows]))
         return [EFPs(degree=7, beta=1.0, connected=True, pedestal=pedestal)]
 
     def _values(self) -> Floats | None:
@@ -190,33 +195,60 @@ class Discovery(Study):
             return None
         return np.array([self.parameter.values[name] for name in self.classes])
 
+    def _networks(
+        self, context: Context, given: DiscoveryJets, table: Floats, strengths: Sequence[float]
+    ) -> list[Discovered]:
+        values = self._values()
+        labels = given.known.labels
+        target = labels.astype(float) if values is None else values[labels]
+        inputs = context.share(NetworkInputs.of(table, target, given.training, given.validation))
+        call = inputs, given.training, self.jets_per_experiment, self.network
+        return context.map(discover, [(*call, strength, _seed(context)) for strength in strengths], "ensemble networks")
+
     def _choose(self, networks: list[Discovered], validation: Population, seed: int) -> int:
         drawn = validation.resampled(500, self.jets_per_experiment, np.random.default_rng(seed))
         reached = np.array([separation(network_statistic(each, drawn, self._values()), drawn) for each in networks])
-        return int(
-            min(np.flatnonzero(reached >= _KEPT * reached.max()), key=lambda index: networks[index].inputs_used())
-        )
+        good = np.flatnonzero(reached >= _KEPT * reached.max())
+        return int(min(good, key=lambda index: networks[index].inputs_used))
 
-    def _baseline(self, context: Context, jets: Jets, training: Population, validation: Population) -> Floats:
+    def _baseline(self, context: Context, given: DiscoveryJets) -> Floats:
         """A per-jet classifier's scores. Of more than two classes, it learns from the two extremes."""
         values = self._values()
         first, second = (0, 1) if values is None else (values.argmax(), values.argmin())
-        labels, used = training.labels == first, (training.labels == first) | (training.labels == second)
-        rows = (np.flatnonzero(each.members & used) for each in (training, validation))
-        lesson = Lesson(
-            labels, equal_classes(training.weights * used, labels), next(rows), next(rows), key(context.seed) % 2**31
-        )
-        inputs = context.share(inputs_for(context, self.baseline, jets))
+        labels = given.known.labels == first
+        is_used = labels | (given.known.labels == second)
+        training = np.flatnonzero(given.training.members & is_used)
+        validation = np.flatnonzero(given.validation.members & is_used)
+        weights = equal_classes(given.known.weights * is_used, labels)
+        lesson = Lesson(labels, weights, training, validation, _seed(context))
+        inputs = context.share(inputs_for(context, self.baseline, given.jets))
         (model,) = context.map(fit, [(self.baseline, inputs, lesson)], f"{self.baseline.title()} baseline")
         return context.map(score_all, [(self.baseline, model, inputs)], "scoring jets")[0]
 
-    def _sizes(self, deciders: dict[str, Decide], held_out: Population, seed: int) -> list[records.SizePoint]:
-        cuts = {size: held_out.disjoint(size, seed) for size in sorted({*_SIZES, self.jets_per_experiment})}
-        return [
-            records.SizePoint(jets=size, accuracies={name: _judged(decide, cut) for name, decide in deciders.items()})
-            for size, cut in cuts.items()
-            if len(cut.labels) >= _LEAST_EXPERIMENTS * len(self.classes)
-        ]
+    def _accuracies(
+        self, context: Context, given: DiscoveryJets, network: Discovered, per_jet: Floats, sizes: Sequence[int]
+    ) -> dict[str, Any]:
+        """The result's fields that hold them. `per_jet` is what the formulas' analysis takes the mean of."""
+        deciders = {
+            "network": _by_logits(network),
+            "formulas": _by_mean(per_jet, given.known),
+            "mean girth": _by_mean(Girth()(given.jets), given.known),
+            f"summed {self.baseline.type} score": _by_mean(self._baseline(context, given), given.known),
+        }
+        by_size = {}
+        for size in sorted({*sizes, self.jets_per_experiment}):
+            experiments = given.held_out.disjoint(size, context.seed)
+            if len(experiments.labels):
+                by_size[size] = {name: _judged(decide, experiments) for name, decide in deciders.items()}
+        return {
+            "accuracy": by_size[self.jets_per_experiment]["network"],
+            "formula_accuracy": by_size[self.jets_per_experiment]["formulas"],
+            "sizes": [records.SizePoint(jets=size, accuracies=found) for size, found in by_size.items()],
+        }
+
+
+def _seed(context: Context) -> int:
+    return key(context.seed) % 2**31
 
 
 def _by_logits(network: Discovered) -> Decide:
@@ -224,7 +256,7 @@ def _by_logits(network: Discovered) -> Decide:
 
 
 def _by_mean(per_jet: Floats, known: Population) -> Decide:
-    centres = known.moments(per_jet)[0]
+    centres = known.means(per_jet)
     return lambda experiments: nearest(experiments.means(per_jet), centres)
 
 
@@ -236,5 +268,5 @@ def _point(found: Found, latex: str) -> records.FrontPoint:
     return records.FrontPoint(formula=found.formula.text(), latex=latex, terms=found.formula.size(), error=found.error)
 
 
-def _in_means(found: Found, distilled: Distilled) -> records.FrontPoint:
-    return _point(found, found.formula.latex_in(distilled.symbols))
+def _in_means(found: Found, symbols: dict[str, str]) -> records.FrontPoint:
+    return _point(found, found.formula.latex_in(symbols))

@@ -42,10 +42,13 @@ class BoundedLayers(keras.layers.Layer):
             centre, radius = ops.matmul((high + low) / 2, slope), ops.matmul((high - low) / 2, ops.abs(slope))
         return ops.abs(centre) + radius
 
-    def complexity(self) -> Any:
-        """sum(I) / max(I): about the number of inputs that the outputs need, added over the outputs."""
+    def complexity(self, costs: Floats | float = 1.0) -> Any:
+        """sum(I) / max(I): about the number of inputs that the outputs need, added over the outputs.
+
+        An input counts as many times as it `costs`.
+        """
         bound = self.input_bound()
-        return ops.sum(bound) / ops.max(bound)
+        return ops.sum(ops.sum(bound, axis=1) * costs) / ops.max(bound)
 
 
 def symmetrise(observables: Any, shares: Any) -> Any:
@@ -68,8 +71,12 @@ class EnsembleNetwork(keras.Model):
     def call(self, inputs: Any, shares: Any, training: bool = False) -> Any:
         return self.d(symmetrise(self.c(inputs, training=training), shares))
 
-    def trainer(self, steps: int, learning_rate: float, analysis_only: bool) -> Callable[..., Any]:
-        """A step on cross-entropy + strength (R_c + R_d). With `analysis_only`, it is given the observables."""
+    def trainer(self, steps: int, learning_rate: float, costs: Floats | None) -> Callable[..., Any]:
+        """A step on cross-entropy + strength (R_c + R_d), with these `costs` of the inputs.
+
+        With none, it is given the observables, and trains the analysis layers alone.
+        """
+        analysis_only = costs is None
         variables = self.d.trainable_variables if analysis_only else self.trainable_variables
         optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(learning_rate, steps, alpha=0.003))
         optimizer.build(variables)
@@ -78,7 +85,7 @@ class EnsembleNetwork(keras.Model):
             with tf.GradientTape() as tape:
                 logits = self.d(symmetrise(inputs, shares)) if analysis_only else self(inputs, shares, training=True)
                 loss = ops.mean(ops.sparse_categorical_crossentropy(labels, logits, from_logits=True))
-                loss += strength * (self.d.complexity() + (0 if analysis_only else self.c.complexity()))
+                loss += strength * (self.d.complexity() + (0 if costs is None else self.c.complexity(costs)))
             optimizer.apply(tape.gradient(loss, variables), variables)
 
         return tf.function(step, autograph=False)
