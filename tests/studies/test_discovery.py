@@ -88,6 +88,15 @@ def test_a_weighted_class_has_the_means_and_fluctuations_of_an_unweighted_one(dr
     assert (means.mean(), means.std()) == pytest.approx((0, 1), abs=0.07)
 
 
+def test_single_jets_of_a_mildly_weighted_class_are_not_biased():
+    random = np.random.default_rng(1)
+    labels = np.repeat([0, 1], 100_000)
+    values = random.normal(-0.15 * labels)
+    population = Population(labels, np.exp(0.15 * labels * values), np.arange(200_000, dtype=np.uint64), labels >= 0)
+    experiments = population.disjoint(1, 1)
+    assert np.mean(values[experiments.rows[experiments.labels == 1]] > 0) == pytest.approx(0.5, abs=0.007)
+
+
 def test_weights_that_leave_too_few_experiments_are_refused():
     given = context(a=0.08, b=0.08)
     jets = given.stored["b", "v"]

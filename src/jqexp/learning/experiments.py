@@ -15,9 +15,9 @@ from jqexp.core.streams import key, mix, uniform
 from jqexp.results.discovery import Accuracy
 from jqexp.statistics.bootstrap import effective_size
 
-# Held-out jets keep what is left of their weights once those widen a mean's variance by under 3%. So a mild balancing
-# costs no jets.
-_LEAST_EFFECTIVE_SHARE = 0.97
+# The share of a class's weight that may lie above the cap of its unweighting, so that a few heavy jets do not set it.
+# It biases an accuracy by less than that.
+_MOST_EXCESS = 0.002
 _CAPS_TRIED = 200
 
 
@@ -91,14 +91,12 @@ class Population:
 
 
 def _cap(weights: Floats) -> float:
-    """The lowest weight that leaves nearly unweighted jets, if those under it are thinned out to make up for it."""
+    """The lowest weight above which almost nothing of the total lies."""
     positive = weights[weights > 0]
     if not len(positive):
         return np.inf
     for cap in np.geomspace(positive.min(), positive.max(), _CAPS_TRIED):
-        chance = np.minimum(positive / cap, 1)
-        left = np.maximum(positive / cap, 1)
-        if (chance @ left) ** 2 >= _LEAST_EFFECTIVE_SHARE * chance.sum() * (chance @ left**2):
+        if np.maximum(positive - cap, 0).sum() <= _MOST_EXCESS * positive.sum():
             break
     return float(cap)
 
