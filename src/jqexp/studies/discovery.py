@@ -1,6 +1,7 @@
 """Automated discovery of an analysis (arXiv:1810.00835)."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -101,12 +102,11 @@ class Discovery(Study):
 
     def run(self, context: Context) -> records.DiscoveryResult:
         given = self._jets(context)
+        if self._nominal:
+            return self._varied(self._nominal, context, given)
+
         inputs = self._inputs(given)
         table = tabulate(context, inputs, given.jets)
-        if self._nominal:
-            (network,) = self._networks(context, given, conditioned(inputs, table), [self._nominal.strength])
-            return self._varied(self._nominal, context, given, network)
-
         networks = self._networks(context, given, conditioned(inputs, table), self.strengths)
         chosen = self._choose(networks, given.validation, _seed(context))
         names = identifiers(inputs)
@@ -116,16 +116,20 @@ class Discovery(Study):
         (distilled,) = context.map(distil, [(*call, self._values(), self.max_terms)], "symbolic regression")
 
         view = self.views[0]
-        classes = {name: given.held_out_class(label) for label, name in enumerate(self.classes)}
+        held_out = {name: given.is_held_out(label) for label, name in enumerate(self.classes)}
+        balanced = replace(given.jets, weight=given.held_out.weights)
+        classes = {name: balanced.select(rows) for name, rows in held_out.items()}
         columns = dict(zip(names, table.T, strict=True))
         observables = []
         per_jet_formulas = {}
         for name, front in distilled.fronts.items():
-            formulas = [Symbolic(inputs=inputs, **dict(found.formula)) for found in front]
-            points = [_point(found, each.to_latex()) for found, each in zip(front, formulas, strict=True)]
-            record = designed(formulas[-1], view, classes, context.seed, rf"c_{{{name[1:]}}}")
+            formulas = [Symbolic(inputs=inputs, **dict(each.formula)) for each in front]
+            points = [_point(each, formula.to_latex()) for each, formula in zip(front, formulas, strict=True)]
+            found = formulas[-1].of(columns)
+            by_class = {sample: found[rows] for sample, rows in held_out.items()}
+            record = designed(formulas[-1], view, classes, context.seed, rf"c_{{{name[1:]}}}", by_class)
             observables.append(records.DiscoveredObservable(**dict(record), name=name, front=points))
-            per_jet_formulas[mean_name(name)] = formulas[-1].of(columns)
+            per_jet_formulas[mean_name(name)] = found
         per_jet = distilled.analysis.formula.of(per_jet_formulas)
 
         experiments = given.held_out.disjoint(size, context.seed)
@@ -152,7 +156,7 @@ class Discovery(Study):
             analysis=_in_means(distilled.analysis, distilled.symbols),
             analysis_definition=distilled.analysis.formula.model_dump(),
             centres=dict(zip(self.classes, given.known.means(per_jet), strict=True)),
-            analysis_front=[_in_means(found, distilled.symbols) for found in distilled.analysis_front],
+            analysis_front=[_in_means(each, distilled.symbols) for each in distilled.analysis_front],
             strength=self.strengths[chosen],
             strengths=strengths,
             inputs=names,
@@ -161,13 +165,20 @@ class Discovery(Study):
         )
 
     def _varied(
-        self, nominal: records.DiscoveryResult, context: Context, given: DiscoveryJets, network: Discovered
+        self, nominal: records.DiscoveryResult, context: Context, given: DiscoveryJets
     ) -> records.DiscoveryResult:
         """Under a systematic. The formulas stay the nominal ones, and so does the parameter's calibration."""
-        formulas = [Symbolic.model_validate(each.definition) for each in nominal.observables]
-        names = [mean_name(each.name) for each in nominal.observables]
-        columns = dict(zip(names, tabulate(context, formulas, given.jets).T, strict=True))
-        per_jet = Polynomial.model_validate(nominal.analysis_definition).of(columns)
+        formulas = {mean_name(each.name): Symbolic.model_validate(each.definition) for each in nominal.observables}
+        nominal_inputs = next(iter(formulas.values())).inputs
+        table = tabulate(context, nominal_inputs, given.jets)
+        columns = dict(zip(identifiers(nominal_inputs), table.T, strict=True))
+        analysis = Polynomial.model_validate(nominal.analysis_definition)
+        per_jet = analysis.of({name: formula.of(columns) for name, formula in formulas.items()})
+
+        inputs = self.inputs or nominal_inputs
+        if inputs != nominal_inputs:
+            table = tabulate(context, inputs, given.jets)
+        (network,) = self._networks(context, given, conditioned(inputs, table), [nominal.strength])
         update = self._accuracies(context, given, network, per_jet, [point.jets for point in nominal.sizes])
         if nominal.parameter:
             experiments = given.held_out.disjoint(self.jets_per_experiment, context.seed)

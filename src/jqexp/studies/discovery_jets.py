@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jqexp.core.arrays import Mask
 from jqexp.core.jets import Jets
 from jqexp.core.streams import half_of, slice_of
 from jqexp.learning.experiments import Population
@@ -40,7 +41,6 @@ class DiscoveryJets:
             held_out=replace(known, members=~is_known),
         )
 
-    def held_out_class(self, label: int) -> Jets:
-        """With their balanced weights."""
-        population = self.held_out
-        return replace(self.jets, weight=population.weights).select(population.members & (population.labels == label))
+    def is_held_out(self, label: int) -> Mask:
+        """Of this class."""
+        return self.held_out.members & (self.held_out.labels == label)

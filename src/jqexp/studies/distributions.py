@@ -16,6 +16,7 @@ from jqexp.statistics.uncertainty import points
 
 _BINS = 24
 REPLICAS = 100
+ByClass = Mapping[str, Floats]
 
 
 def shown(observable: Observable, jets: Jets) -> Floats:
@@ -49,9 +50,11 @@ def density(values: Floats, edges: Floats, jets: Jets, bootstrap: Bootstrap) -> 
     return ratio(counts, counts.sum(axis=1, keepdims=True))[:, 1:-1] / np.diff(edges)
 
 
-def distribution(observable: Observable, view: str, classes: Mapping[str, Jets], seed: int) -> Distribution:
-    """Normalised to all jets, also those in the tails that the bins leave out."""
-    values = {name: shown(observable, jets) for name, jets in classes.items()}
+def distribution(
+    observable: Observable, view: str, classes: Mapping[str, Jets], seed: int, values: ByClass | None = None
+) -> Distribution:
+    """Normalised to all jets, also those in the tails that the bins leave out. Given `values` are not computed anew."""
+    values = values or {name: shown(observable, jets) for name, jets in classes.items()}
     edges = automatic_edges(np.concatenate([*values.values()]), observable.groomed)
     densities = {
         name: points(density(placed(values[name], edges, observable.groomed), edges, jets, Bootstrap(seed, REPLICAS)))
@@ -62,10 +65,17 @@ def distribution(observable: Observable, view: str, classes: Mapping[str, Jets],
     return Distribution(view=view, label=observable.title(), symbol=symbol, edges=edges.tolist(), classes=densities)
 
 
-def designed(formula: Expression, view: str, classes: Mapping[str, Jets], seed: int, symbol: str = "") -> Designed:
+def designed(
+    formula: Expression,
+    view: str,
+    classes: Mapping[str, Jets],
+    seed: int,
+    symbol: str = "",
+    values: ByClass | None = None,
+) -> Designed:
     """A formula's record, with its graphs and its distributions."""
     graphs = {name: g for basis in formula.sources() if isinstance(basis, EFPs) for name, g in basis.graphs().items()}
-    drawn = distribution(formula, view, classes, seed)
+    drawn = distribution(formula, view, classes, seed, values)
     return Designed(
         view=view,
         formula=formula.text(),
