@@ -105,6 +105,22 @@ def test_weights_that_leave_too_few_experiments_are_refused():
         Discovery(**QUICK, classes=["a", "b"], jets_per_experiment=100).check(given)
 
 
+def test_an_accuracy_from_many_cuts_is_unbiased_more_precise_and_covered():
+    labels = np.repeat([0, 1], 2000)
+    population = Population(labels, np.ones(4000), np.arange(4000, dtype=np.uint64), labels >= 0)
+    cuts = population.cuts(50, 1)
+    single, averaged = [], []
+    for seed in range(200):
+        values = np.random.default_rng(seed).normal(0.2 * (2 * labels - 1))
+        correct = [(values[cut.rows].mean(axis=1) > 0) == cut.labels for cut in cuts]
+        single.append(accuracy(correct[0]).value)
+        averaged.append(accuracy(*correct))
+    true = stats.norm.cdf(0.2 * np.sqrt(50))
+    assert np.mean([each.value for each in averaged]) == pytest.approx(true, abs=0.005)
+    assert np.std([each.value for each in averaged]) < 0.7 * np.std(single)
+    assert np.mean([each.low < true < each.high for each in averaged]) > 0.68
+
+
 def test_the_jeffreys_interval_is_the_papers():
     found = accuracy(np.arange(150) >= 4)
     assert (found.value, found.low, found.high) == pytest.approx((146 / 150, *stats.beta(146.5, 4.5).interval(0.68)))

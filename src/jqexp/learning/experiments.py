@@ -19,6 +19,9 @@ from jqexp.statistics.bootstrap import effective_size
 # It biases an accuracy by less than that.
 _MOST_EXCESS = 0.002
 _CAPS_TRIED = 200
+# The noise that is left after this many cuts, or this many experiments in all, is that of the jets themselves.
+_MOST_CUTS = 20
+_ENOUGH_EXPERIMENTS = 5000
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,12 @@ class Population:
         weights = unweighted.weights[rows]
         return Experiments(rows, weights / weights.sum(axis=1, keepdims=True), self.labels[rows[:, 0]])
 
+    def cuts(self, size: int, seed: int) -> list[Experiments]:
+        """Several `disjoint` cuts of the same jets. With few experiments, one cut's luck is most of the noise."""
+        first = self.disjoint(size, seed)
+        count = min(_ENOUGH_EXPERIMENTS // max(len(first.labels), 1), _MOST_CUTS)
+        return [first, *(self.disjoint(size, key(seed, "cut", number)) for number in range(1, count))]
+
     def means(self, values: Floats) -> Floats:
         """Each class's weighted mean of per-jet values."""
         return np.array([np.average(values[rows], weights=self.weights[rows]) for rows in self._classes()])
@@ -117,9 +126,10 @@ def nearest(statistic: Floats, centres: Floats) -> Ints:
     return np.abs(statistic[:, None] - centres).argmin(axis=1)
 
 
-def accuracy(correct: Mask) -> Accuracy:
-    """The share that is right, with its 68% Jeffreys interval."""
-    right, total = int(correct.sum()), len(correct)
+def accuracy(*cuts: Mask) -> Accuracy:
+    """The share that is right in all cuts of the same jets, with the 68% Jeffreys interval of one cut of that share."""
+    total = len(cuts[0])
+    right = total * float(np.concatenate(cuts).mean())
     low, high = scipy.stats.beta.ppf([0.16, 0.84], right + 0.5, total - right + 0.5)
     if right == 0:
         low = 0

@@ -9,7 +9,10 @@ from jqexp.results.design import Designed
 
 
 class Accuracy(Estimate):
-    """A share of independent pseudo-experiments, with its 68% Jeffreys interval. `stat` is half of that."""
+    """The share of right decisions, with the 68% Jeffreys interval of this many independent `experiments`.
+
+    `stat` is half of that interval.
+    """
 
     low: float
     high: float

@@ -132,17 +132,17 @@ class Discovery(Study):
             per_jet_formulas[mean_name(name)] = found
         per_jet = distilled.analysis.formula.of(per_jet_formulas)
 
-        experiments = given.held_out.disjoint(size, context.seed)
+        cuts = given.held_out.cuts(size, context.seed)
         strengths = []
         for strength, network in zip(self.strengths, networks, strict=True):
-            reached = _judged(_by_logits(network), experiments)
+            reached = _judged(_by_logits(network), cuts)
             strengths.append(
                 records.StrengthPoint(strength=strength, inputs_used=network.inputs_used, accuracy=reached)
             )
         calibration = None
         if self.parameter:
             values = {name: self.parameter.values[name] for name in self.classes}
-            calibration = calibrate(self.parameter.name, values, per_jet, given.known, experiments, _seed(context))
+            calibration = calibrate(self.parameter.name, values, per_jet, given.known, cuts[0], _seed(context))
         sizes = [each for each in sorted({*_SIZES, size}) if self._fills(given.held_out, each, context.seed)]
         bounds = networks[chosen].bounds
         return records.DiscoveryResult(
@@ -248,9 +248,9 @@ class Discovery(Study):
         }
         by_size = {}
         for size in sorted({*sizes, self.jets_per_experiment}):
-            experiments = given.held_out.disjoint(size, context.seed)
-            if len(experiments.labels):
-                by_size[size] = {name: _judged(decide, experiments) for name, decide in deciders.items()}
+            cuts = given.held_out.cuts(size, context.seed)
+            if len(cuts[0].labels):
+                by_size[size] = {name: _judged(decide, cuts) for name, decide in deciders.items()}
         return {
             "accuracy": by_size[self.jets_per_experiment]["network"],
             "formula_accuracy": by_size[self.jets_per_experiment]["formulas"],
@@ -271,8 +271,8 @@ def _by_mean(per_jet: Floats, known: Population) -> Decide:
     return lambda experiments: nearest(experiments.means(per_jet), centres)
 
 
-def _judged(decide: Decide, experiments: Experiments) -> records.Accuracy:
-    return accuracy(decide(experiments) == experiments.labels)
+def _judged(decide: Decide, cuts: Sequence[Experiments]) -> records.Accuracy:
+    return accuracy(*(decide(each) == each.labels for each in cuts if len(each.labels)))
 
 
 def _point(found: Found, latex: str) -> records.FrontPoint:
