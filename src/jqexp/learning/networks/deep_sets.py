@@ -11,6 +11,13 @@ from jqexp.core.arrays import Floats
 from jqexp.learning.networks.dense import Head, dense_layers, drawn_seed, linear_layer
 
 
+def summed(values: Any, jet: Any, jets: Any) -> Any:
+    """Over each jet's particles. The sum over sorted rows is the quick one, but ends with the last particle."""
+    sums = ops.segment_sum(values, jet, sorted=True)
+    without_particles = jets - ops.shape(sums)[0]
+    return ops.pad(sums, [(0, without_particles)] + [(0, 0)] * (len(values.shape) - 1))
+
+
 class Conditioning(keras.layers.Layer):
     """Standardises particle features. In training it can mirror each jet at random in the first two, dy and dphi."""
 
@@ -51,7 +58,7 @@ class AttentionBlock(keras.layers.Layer):
         # Bounded logits need no running maximum to be exponentiated safely.
         attention = ops.exp(10 * ops.tanh(self.relevance(latent) / 10))[:, :, None]
         values = ops.reshape(self.value(latent), (-1, self.heads, self.size))
-        summary = ops.segment_sum(attention * values, jet, jets) / (ops.segment_sum(attention, jet, jets) + 1e-9)
+        summary = summed(attention * values, jet, jets) / (summed(attention, jet, jets) + 1e-9)
         heard = self.heard(ops.reshape(summary, (-1, self.heads * self.size)))
         return latent + self.update(ops.relu(self.own(latent) + ops.take(heard, jet, axis=0)))
 
@@ -91,7 +98,7 @@ class DeepSet(keras.Model):
             latent = layer(latent)
         for block in self.blocks:
             latent = block(latent, jet, jets=jets)
-        sums = [ops.segment_sum(layer(latent) * z[:, None], jet, jets) for layer in self.weighted]
-        sums += [ops.segment_sum(layer(latent), jet, jets) / self.conditioning.multiplicity for layer in self.counted]
+        sums = [summed(layer(latent) * z[:, None], jet, jets) for layer in self.weighted]
+        sums += [summed(layer(latent), jet, jets) / self.conditioning.multiplicity for layer in self.counted]
         pooled = ops.concatenate(sums, axis=1)
         return self.head(self.normalisation(pooled, training=training) if self.normalisation else pooled)
