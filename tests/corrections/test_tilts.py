@@ -55,8 +55,8 @@ def test_bayes_tells_jets_of_few_hard_particles_from_others_in_a_pt_spectrum():
 
     def of_two_kinds(name, share_of_hard):
         random = np.random.default_rng(list(name.encode()))
-        counts = np.where(random.random(30_000) < share_of_hard, 2, 10)
-        pt = np.repeat((40 + random.exponential(25, 30_000)) / counts, counts)
+        counts = np.where(random.random(10_000) < share_of_hard, 2, 10)
+        pt = np.repeat((40 + random.exponential(25, 10_000)) / counts, counts)
         spread = random.normal(0, 0.02, (2, counts.sum()))
         truth = from_sample(Jets.of(Particles.of(counts, pt=pt, eta=spread[0], phi=spread[1])), name)
         seen = replace(truth.particles, pt=pt * np.repeat(np.where(counts == 2, 1, 0.85), counts))

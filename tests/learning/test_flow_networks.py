@@ -77,12 +77,19 @@ def test_scores_ignore_a_rotation_about_the_jets_axis(fitted, name):
     np.testing.assert_allclose(scores(fitted, name, turned), scores(fitted, name, jets.particles), atol=0.02)
 
 
-def test_neighbourhoods_sum_to_the_two_point_efps():
-    z = momentum_fractions(JETS)
-    roots, distances, *_ = pairwise_features(JETS)
-    for logarithms, beta in ((roots, 0.5), (distances, 1)):
-        found = JETS.particles.sum(z * (np.exp(logarithms) - 0.005))
-        np.testing.assert_allclose(found, SingleEFP(beta=beta)(JETS), rtol=1e-3, atol=1e-6)
+def test_neighbourhoods_sum_to_efps(monkeypatch):
+    for floor in ("_LEAST_MOMENT", "_LEAST_PRODUCT"):
+        monkeypatch.setattr(f"jqexp.learning.neighbourhoods.{floor}", 1e-12)
+    roots, by_roots, by_distances, by_pairs, pairs = np.exp(pairwise_features(JETS)[:5])
+    distances = by_roots * roots**2
+    for per_particle, efp in (
+        (roots, SingleEFP(beta=0.5)),
+        (pairs, SingleEFP(beta=0.5)),
+        (distances, SingleEFP(beta=1)),
+        (by_distances * distances**2, SingleEFP(beta=2)),
+        (by_pairs * roots * pairs, SingleEFP(beta=0.5, graph=[[0, 1], [1, 2]])),
+    ):
+        np.testing.assert_allclose(JETS.particles.sum(momentum_fractions(JETS) * per_particle), efp(JETS), rtol=1e-3)
 
 
 def test_weights_reach_the_training():

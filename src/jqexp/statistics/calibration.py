@@ -35,7 +35,7 @@ class Calibration:
         cells, cell = np.unique(2 * np.round(ranks[is_used] / _CELL) + labels[is_used], return_inverse=True)
         cell_ranks = cells // 2 * _CELL
         cell_labels = cells % 2 == 1
-        cell_shares = np.bincount(cell, shares)
+        cell_shares = np.bincount(cell, shares).astype(np.float64)
 
         def fitted(knots: int) -> "Calibration":
             splines = Splines(np.linspace(-_REACH, _REACH, knots))
