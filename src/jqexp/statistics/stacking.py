@@ -8,7 +8,9 @@ import numpy as np
 import scipy
 
 from jqexp.core.arrays import Floats, Mask
+from jqexp.statistics.calibration import Calibration
 from jqexp.statistics.logistic import equal_classes
+from jqexp.statistics.ranks import NormalRanks
 
 # In normal ranks. Each score has a slope of its own in its lowest fifth, its middle and its highest fifth.
 _BENDS = (-np.inf, -0.85, 0.85, np.inf)
@@ -32,6 +34,21 @@ class Stack:
 
     @classmethod
     def fit(cls, ranks: Sequence[Floats], labels: Mask, weights: Floats) -> "Stack":
+        """Of all scores, or of one alone if that has more bits: a sum can blur an edge that each has sharply."""
+        candidates = [cls._regression(ranks, labels, weights)]
+        for alone in np.eye(len(ranks)):
+            candidates.append(cls(0.0, np.repeat(alone, len(_BENDS) - 1)))
+
+        def calibrated_loss(stack: "Stack") -> float:
+            odds = stack.log_odds(ranks)
+            ranked = NormalRanks.of(odds)(odds)
+            calibration = Calibration.without(np.zeros(len(labels), bool), ranked, labels, weights)
+            return float(equal_classes(weights, labels) @ calibration.losses(ranked, labels))
+
+        return min(candidates, key=calibrated_loss)
+
+    @classmethod
+    def _regression(cls, ranks: Sequence[Floats], labels: Mask, weights: Floats) -> "Stack":
         terms = _terms(ranks)
         centre = terms.mean(axis=0)
         basis = np.column_stack([np.ones(len(terms)), terms - centre])

@@ -1,6 +1,6 @@
 """Collecting the curves of a study, with their paired differences and their checks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -30,6 +30,8 @@ class Curves:
         """Measure held-out scores, and save the model that gave them."""
         comparison, scorer = scored.comparison, scored.scorer
         performance = comparison.performance(scored.scores)
+        if scored.training:
+            performance = _with_shared_noise(performance)
         before = sum((curve.view, curve.classifier) == (comparison.view, scorer.type) for curve in self.curves)
         name = [comparison.view, scorer.type, *([str(before + 1)] if before else [])]
         # A model's file stands alone, and a frozen member is a file of its own.
@@ -93,6 +95,16 @@ class Curves:
             "kinematics": self.kinematics,
             "tests": self.tests,
         }
+
+
+def _with_shared_noise(performance: Performance) -> Performance:
+    """Among unmodified jets a model learns only noise, and each fold's noise also trains the other folds' models.
+
+    That doubles the variance of the modified share, as it does that of an AUC in a null test.
+    """
+    share = performance.modified
+    replicas = share.value + np.sqrt(2) * (share.replicas - share.value)
+    return replace(performance, modified=replace(share, replicas=replicas))
 
 
 def _headroom(scored: Scored) -> Headroom | None:
