@@ -56,9 +56,12 @@ class Calibration:
         return best
 
     def losses(self, ranks: Floats, labels: Mask | bool) -> Floats:
-        """Each row's cross-entropy: -log2 of the probability of its class."""
-        odds = self.model.log_odds(np.column_stack([ranks, self.splines(ranks)]))
-        return np.logaddexp(0, np.where(labels, -odds, odds)) / np.log(2)
+        return losses_of(self.model.log_odds(np.column_stack([ranks, self.splines(ranks)])), labels)
+
+
+def losses_of(log_odds: Floats, labels: Mask | bool) -> Floats:
+    """Each row's cross-entropy: -log2 of the probability of its class."""
+    return np.logaddexp(0, np.where(labels, -log_odds, log_odds)) / np.log(2)
 
 
 def cross_entropy(scores: Floats, labels: Mask, weights: Floats, folds: Ints) -> Floats:

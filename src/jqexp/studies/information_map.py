@@ -10,7 +10,7 @@ from jqexp.core.windows import BinEdges
 from jqexp.learning.folds import Folds
 from jqexp.results.information_map import InformationMapResult, ViewMap
 from jqexp.statistics.bootstrap import Bootstrap
-from jqexp.statistics.calibration import cross_entropy
+from jqexp.statistics.calibration import cross_entropy, losses_of
 from jqexp.statistics.logistic import held_out_log_odds
 from jqexp.statistics.ranks import NormalRanks
 from jqexp.statistics.uncertainty import Measured
@@ -75,14 +75,11 @@ def _bits(content: Floats, folds: Folds, groups: Ids, bootstrap: Bootstrap) -> M
     def log_odds(terms: Floats) -> Floats:
         return held_out_log_odds(terms, folds.labels, folds.weights, folds.fold, _RIDGE)
 
-    def losses_of(odds: Floats) -> Floats:
-        return np.logaddexp(0, np.where(folds.labels, -odds, odds)) / np.log(2)
-
     terms = [_terms(cell) for cell in content]
-    by_cell = [losses_of(log_odds(each)) for each in terms]
+    by_cell = [losses_of(log_odds(each), folds.labels) for each in terms]
     # A fit of so many terms may be too sure of itself. A calibration mends that, but blurs a sharp edge.
     odds = log_odds(np.hstack(terms))
-    candidates = losses_of(odds), cross_entropy(odds, folds.labels, folds.weights, folds.fold)
+    candidates = losses_of(odds, folds.labels), cross_entropy(odds, folds.labels, folds.weights, folds.fold)
     losses = np.array([*by_cell, min(candidates, key=lambda each: folds.weights @ each)])
 
     members = np.array([~folds.labels, folds.labels], np.float64)
