@@ -18,6 +18,7 @@ from jqexp.learning.compute import apply_model
 from jqexp.learning.saved import TrainedModel
 
 RELEASES = sorted(Path(__file__).parent.glob("format_*"))
+DISCOVERY = Path(__file__).parent / "discovery_format_1"
 each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -27,7 +28,7 @@ def within(old, new):
     return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
 
 
-@each_release
+@pytest.mark.parametrize("folder", [*RELEASES, DISCOVERY], ids=lambda folder: folder.name)
 @pytest.mark.draws
 def test_results_open_whole_and_can_be_drawn(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
