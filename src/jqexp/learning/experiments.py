@@ -64,11 +64,15 @@ class Population:
 
     def unweighted(self, seed: int) -> "Population":
         """By rejection: a jet is kept with the probability weight / cap. One above the cap keeps the excess."""
-        chance = np.zeros(len(self.weights))
+        is_kept = uniform(self.groups, key(seed, "unweighting")) < self._chances
+        return replace(self, weights=np.maximum(self._chances, 1), members=is_kept)
+
+    @cached_property
+    def _chances(self) -> Floats:
+        chances = np.zeros(len(self.weights))
         for rows in self._classes():
-            chance[rows] = self.weights[rows] / _cap(self.weights[rows])
-        is_kept = uniform(self.groups, key(seed, "unweighting")) < chance
-        return replace(self, weights=np.maximum(chance, 1), members=is_kept)
+            chances[rows] = self.weights[rows] / _cap(self.weights[rows])
+        return chances
 
     def disjoint(self, size: int, seed: int) -> Experiments:
         """As many experiments as every class can fill, equally many of each. No two of a class share an event."""

@@ -18,6 +18,8 @@ from jqexp.observables.symbolic import Factor, Polynomial, Term
 _EXPERIMENTS = 1500
 _OWN_OBSERVABLES = 3
 _LEAST_GAIN = 1.03
+# Of the widest observable's spread. The regulariser has pruned one that varies less, and what is left of it is noise.
+_PRUNED = 0.01
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,10 @@ def distil(
     slopes = np.linalg.solve(moments.gram + 0.01 * np.eye(len(means)), moments.projection) * moments.inverse_spread
     combined = terms @ slopes
     used = dict.fromkeys(i for found in own_front for name in found.formula.members() for i in means[name])
+    spreads = network.observables[rows].std(axis=0)
+    alive = [i for i in used if spreads[i] > _PRUNED * spreads.max()]
     per_jet = {"c0": (combined - combined[rows].mean()) / max(combined[rows].std(), 1e-12)}
-    per_jet |= {f"c{i + 1}": network.observables[:, i] for i in list(used)[:_OWN_OBSERVABLES]}
+    per_jet |= {f"c{i + 1}": network.observables[:, i] for i in alive[:_OWN_OBSERVABLES]}
     fronts = {
         name: ffx(inputs[rows], names, each[rows], training.weights[rows], max_terms) for name, each in per_jet.items()
     }
