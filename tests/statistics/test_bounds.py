@@ -8,6 +8,7 @@ from scipy import stats
 
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.performance import bits, measure
+from jqexp.statistics.ranks import NormalRanks
 from jqexp.statistics.roc import Ranking
 from jqexp.statistics.stacking import Stack
 
@@ -38,6 +39,13 @@ def test_a_share_that_overlaps_is_bounded_from_below():
     assert 0.1 < np.mean([modified(seed, 0.3, distance=1.0).value for seed in range(10)]) < 0.3
 
 
+def test_a_selection_without_jets_of_the_first_class_still_has_an_error():
+    """Of about 1,600 effective jets, one more could have been there."""
+    found = modified(1, share=1.0, distance=12).estimate()
+    assert found.value == 1
+    assert 0.5 / 1600 < found.stat < 5 / 1600
+
+
 def test_bits_follow_the_edge_of_a_separate_population():
     scores, labels, folds = mixture(1, 40_000, 0.3, 10)
     first, second = np.array([0.7, 0.3]), np.array([1.0, 0])
@@ -65,3 +73,14 @@ def test_a_stack_adds_independent_scores_and_ignores_noise():
     expected = stats.norm.cdf(np.hypot(0.6, 0.8) / np.sqrt(2))
     assert Ranking(stack.log_odds(ranks), labels).auc(np.ones(20_000)) == pytest.approx(expected, abs=0.008)
     assert stack.slopes[-3:].max() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stack_keeps_the_sharp_edge_of_its_strongest_member(seed):
+    """The edge between a separate population and the rest lies at a rank where the stack cannot bend."""
+    sharp, labels, folds = mixture(seed, 10_000, 0.3, 10)
+    blurred = sharp + np.random.default_rng([seed, 2]).normal(0, 4, 10_000)
+    ranks = [NormalRanks.of(scores)(scores) for scores in (sharp, blurred)]
+    weights = np.ones(10_000)
+    stacked = Stack.fit(ranks, labels, weights).log_odds(ranks)
+    assert bits(stacked, labels, weights, folds) > bits(sharp, labels, weights, folds) - 0.001

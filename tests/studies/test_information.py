@@ -14,11 +14,13 @@ from jqexp.core.jets import Jets
 from jqexp.learning.compute import apply_model
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.shapes import Girth
+from jqexp.studies.curves import Curves
 from jqexp.studies.information_map import InformationMap
 from jqexp.studies.roc import Roc
 from jqexp.studies.scoring import score
 
 COMMON = {"classes": ["aa", "pp"], "views": "v", "replicas": 100, "folds": 3}
+FEW = {"replicas": 20, "folds": 5}
 LINEAR = {"type": "efp_linear", "degree": 3}
 
 
@@ -89,6 +91,19 @@ def test_equal_classes_have_no_modified_jets():
     assert 0 <= found["girth"].modified.value <= 3 * found["girth"].modified.stat
     assert not result.modified_jets
     assert "too near 0" in result.remarks[0]
+
+
+def test_the_modified_share_allows_for_noise_that_the_folds_share():
+    """Toys of equal classes, with a model that fits their noise. The bootstrap alone leaves the pulls too wide."""
+    study = Roc(classifiers=[{"type": "efp_linear", "degree": 2, "preset": "paper"}], balance=[], **COMMON | FEW)
+    pulls = []
+    for seed in range(50):
+        comparison = study.compare(known_ratio.context(Model(), Model(), 400, seed), "v")
+        found = Curves()
+        found.add(score([(comparison, study.classifiers[0])])[0])
+        share = found.performances[0].modified.estimate()
+        pulls.append(share.value / share.stat)
+    assert 0.7 < np.std(pulls) < 1.15
 
 
 def test_the_balance_check_reads_a_half_for_equal_classes():

@@ -14,6 +14,10 @@ from jqexp.core.arrays import Array, Floats, Ids
 from jqexp.core.streams import key, mix
 from jqexp.results.base import Estimate
 
+# The bootstrap holds a trained model fixed. But each fold's noise also trains the other folds' models, which doubles
+# the variance where there is only noise to learn. This is the factor on the error.
+SHARED_NOISE = math.sqrt(2)
+
 _BITS = 16
 _CUMULATIVE = np.cumsum([math.exp(-1) / math.factorial(count) for count in range(20)])
 # Poisson(1) at 2^16 evenly spaced quantiles: mean and variance are 1 to 1e-4.
@@ -40,6 +44,11 @@ class Bootstrap:
 def spread(samples: Array) -> Floats:
     """The standard error of `samples[0]`, from the replicas that follow it."""
     return np.sqrt(np.diag(covariance(samples[1:].reshape(len(samples) - 1, -1)))).reshape(samples.shape[1:])
+
+
+def with_shared_noise(value: Floats, replicas: Floats) -> Floats:
+    """The replicas of a value that depends on what a cross-fitted model has learned from noise."""
+    return value + SHARED_NOISE * (replicas - value)
 
 
 def covariance(replicas: Array) -> Floats:

@@ -10,6 +10,7 @@ So f >= 1 - their ratio, and the jets that are most like the second class give t
 import numpy as np
 
 from jqexp.core.arrays import Floats, Ints, Mask, ratio
+from jqexp.core.streams import key
 
 # The second class's efficiencies at which a selection is tried.
 _EFFICIENCIES = np.geomspace(0.005, 0.9, 30)
@@ -20,6 +21,16 @@ _CAUTION = 2.5
 def modified_share(first: float, second: float) -> float:
     """From the two classes' efficiencies. Noise can take it below 0. A selection without jets bounds nothing."""
     return 1 - first / second if second > 0 else 0.0
+
+
+def unseen_jet(weights: Floats, seed: int, replicas: int) -> Floats:
+    """What one more jet of a class adds to its efficiency: 0, and then its fluctuation in each replica.
+
+    A selection that happens to hold no jet of the first class would otherwise bound the share without any error.
+    """
+    typical_share = (weights @ weights) / weights.sum() ** 2
+    fluctuations = np.random.default_rng(key(seed, "unseen jet")).poisson(1, replicas) - 1
+    return typical_share * np.append(0, fluctuations)
 
 
 def least_modified(scores: Floats, labels: Mask, weights: Floats, folds: Ints) -> Mask:

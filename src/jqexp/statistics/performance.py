@@ -9,7 +9,7 @@ from jqexp.results.roc import Separation
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.calibration import cross_entropy
 from jqexp.statistics.logistic import equal_classes
-from jqexp.statistics.modified import least_modified, modified_share
+from jqexp.statistics.modified import least_modified, modified_share, unseen_jet
 from jqexp.statistics.roc import Ranking, area, on_grid
 from jqexp.statistics.uncertainty import Measured
 
@@ -55,10 +55,11 @@ def measure(
     members = np.array([~labels, labels], np.float64)
     selected = members * least_modified(scores, labels, weights, folds)
     samples = []
-    for drawn in bootstrap.weights(weights, groups):
+    unseen = unseen_jet(weights[labels], bootstrap.seed, bootstrap.replicas)
+    for drawn, one_more in zip(bootstrap.weights(weights, groups), unseen, strict=True):
         totals = members @ drawn
         totals = np.where(totals > 0, totals, np.nan)
         mean_losses = members @ (drawn * losses) / totals
         second, first = selected @ drawn / totals
-        samples.append(separation(*ranking.rates(drawn), mean_losses, modified_share(first, second)))
+        samples.append(separation(*ranking.rates(drawn), mean_losses, modified_share(first + one_more, second)))
     return Performance.of(Measured.of(np.array(samples)))

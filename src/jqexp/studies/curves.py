@@ -9,6 +9,7 @@ import numpy as np
 from jqexp.core.plugins import parts_of
 from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve, Difference, Headroom, Kinematics
+from jqexp.statistics.bootstrap import with_shared_noise
 from jqexp.statistics.performance import Performance, bits
 from jqexp.statistics.roc import FPR
 from jqexp.studies.corrected_roc import CorrectableCurves
@@ -98,12 +99,9 @@ class Curves:
 
 
 def _with_shared_noise(performance: Performance) -> Performance:
-    """Among unmodified jets a model learns only noise, and each fold's noise also trains the other folds' models.
-
-    That doubles the variance of the modified share, as it does that of an AUC in a null test.
-    """
+    """Of the modified share, since among unmodified jets a model learns only noise."""
     share = performance.modified
-    replicas = share.value + np.sqrt(2) * (share.replicas - share.value)
+    replicas = with_shared_noise(share.value, share.replicas)
     return replace(performance, modified=replace(share, replicas=replicas))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jqexp.core.arrays import ratio
 from jqexp.observables.base import Observable
 from jqexp.results.roc import ModifiedJets
-from jqexp.statistics.bootstrap import Bootstrap, spread
+from jqexp.statistics.bootstrap import Bootstrap, spread, with_shared_noise
 from jqexp.statistics.modified import least_modified, modified_share
 from jqexp.statistics.uncertainty import points
 from jqexp.studies.distributions import REPLICAS, density, distribution, placed, shown
@@ -29,6 +29,8 @@ def modified_jets(observables: Sequence[Observable], scored: Scored, curve: int)
         of_second, of_first = ratio(np.bincount(folds.labels, drawn * is_selected), np.bincount(folds.labels, drawn))
         replicas.append([modified_share(of_first, of_second)])
     share = np.array(replicas)
+    if scored.training:
+        share[1:] = with_shared_noise(share[0], share[1:])
     if share[0, 0] <= _LEAST_SIGNIFICANCE * spread(share)[0]:
         return []
 
