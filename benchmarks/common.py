@@ -41,7 +41,8 @@ def pythia_jets(events, detector=False):
     from support import toys
 
     from jqexp.reconstruction.clustering import JetDefinition
-    from jqexp.reconstruction.views import JetFinder, View
+    from jqexp.reconstruction.finder import JetFinder
+    from jqexp.reconstruction.views import View
     from jqexp.simulation.pythia import generate
 
     particles = generate(events, seed=1)

@@ -12,7 +12,8 @@ def main():
     from jqexp.core.plugins import make_plugin
     from jqexp.reconstruction.base import JetSubtractor
     from jqexp.reconstruction.clustering import JetDefinition
-    from jqexp.reconstruction.views import JetFinder, View
+    from jqexp.reconstruction.finder import JetFinder
+    from jqexp.reconstruction.views import View
 
     events = toys.embedded(toys.sprays(8))
     singles = [fjcontrib.momenta(events.detector.take(np.array([row]))) for row in range(len(events))]

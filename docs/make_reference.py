@@ -12,12 +12,14 @@ from jqexp.learning.network_classifier import Tuning
 from jqexp.readers.mapped_reader import Scalar
 from jqexp.readers.mapping import ParticleMapping
 from jqexp.readers.selection import Selection
-from jqexp.reconstruction.clustering import JetChanges, JetDefinition
+from jqexp.reconstruction.clustering import JetChanges, JetDefinition, SmallJets
 from jqexp.reconstruction.jet_energy import JetEnergy
 from jqexp.reconstruction.views import Cone, View
 from jqexp.results.style import Style
 from jqexp.simulation.maps import Histogram, Table
 from jqexp.studies.exposure import Exposure
+from jqexp.studies.overlays import Overlay
+from jqexp.studies.spectrum_keys import ReferenceClass, Slices
 
 STRUCTURE = {
     "top level": Config,
@@ -34,6 +36,10 @@ STRUCTURE = {
     "a view": View,
     "a view's jets": JetChanges,
     "cone": Cone,
+    "from_jets": SmallJets,
+    "against": Slices,
+    "reference": ReferenceClass,
+    "an overlay": Overlay,
     "detector_bins, truth_bins": Cells,
     "tune": Tuning,
     "network": Architecture,

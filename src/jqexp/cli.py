@@ -128,7 +128,7 @@ def demo(
 
 @app.command()
 def toy_run(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write its 1.3 GB.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write its 1.6 GB.")],
     seed: Annotated[int, typer.Option(min=0, help="Of all random numbers.")] = 1,
     loss: Annotated[float, typer.Option(min=0, max=0.5, help="A Pb-Pb jet's mean logarithmic energy loss.")] = 0.2,
 ) -> None:
@@ -137,6 +137,20 @@ def toy_run(
 
     with _reporting_bad_input():
         write_toy_run(folder, seed, loss)
+
+
+@app.command()
+def pythia(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    events: Annotated[int, typer.Option(min=100, help="In all.")] = 30_000,
+    seed: Annotated[int, typer.Option(min=0, help="Of all random numbers.")] = 1,
+    workers: WorkerCount = None,
+) -> None:
+    """Generate weighted PYTHIA 8 pp events at 5.02 TeV, for analysis_configs/published."""
+    from jqexp.workflow.pp_sample import write_pp_sample
+
+    with _reporting_bad_input():
+        write_pp_sample(folder, events, seed, workers)
 
 
 @app.command()
@@ -211,12 +225,16 @@ def compare(
         list[Path], typer.Argument(metavar="DIR...", help="Output folders; the first is the reference.")
     ],
     out: Out = Path("comparison"),
+    overlay: Annotated[
+        list[str] | None,
+        typer.Option(help="A table for the first run, as '{study: NAME, file: FILE, table: TABLE}'; repeatable."),
+    ] = None,
 ) -> None:
-    """Overlay runs, with a chi-square from their covariances."""
-    from jqexp.workflow.restyle import compare
+    """Overlay runs and published tables, with a chi-square from their covariances."""
+    from jqexp.workflow.comparing import compare
 
     with _reporting_bad_input():
-        compare(folders, out)
+        compare(folders, out, overlay or [])
 
 
 @app.command()

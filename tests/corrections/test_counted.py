@@ -13,8 +13,9 @@ from jqexp import InputError
 from jqexp.core.compute import Here, InMemory
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
-from jqexp.corrections.counted import Counted, is_own, lowest_clean_pt
+from jqexp.corrections.counted import Counted, lowest_clean_pt
 from jqexp.corrections.problem import Rows
+from jqexp.reconstruction.ownership import is_own
 from jqexp.reconstruction.views import View
 from jqexp.studies.spectrum import Spectrum
 

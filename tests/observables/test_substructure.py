@@ -5,27 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import fjcontrib, toys
+from support.toys import each, varied_jets
 
-from jqexp.core.arrays import wrap
 from jqexp.core.jets import Jets
-from jqexp.core.particles import PION_MASS, Particles
+from jqexp.core.particles import Particles
 from jqexp.observables import nsubjettiness, shapes
 from jqexp.observables.base import table
 from jqexp.observables.eec import EnergyCorrelator
 from jqexp.observables.efps import EFPs
 from jqexp.observables.soft_drop import GroomedMass, Splittings, ThetaG, Zg
 from jqexp.observables.subjettiness import NSubjettiness, Tau
-
-
-def varied_jets():
-    """Pions, from one to over a hundred in a jet; every other jet lies on the phi seam."""
-    particles = Particles.concatenate([toys.sprays(12, seed=n, multiplicity=n, width=0.12) for n in (0, 2, 8, 30, 120)])
-    phi = np.where(particles.row % 2, wrap(Jets.of(particles).dphi + np.pi), particles.phi)
-    return replace(particles, phi=phi, mass=np.full(len(phi), PION_MASS))
-
-
-def each(particles):
-    return (particles.take(np.array([row])) for row in range(len(particles)))
 
 
 @fjcontrib.needs_compiler

@@ -16,7 +16,8 @@ from jqexp.readers import flat, rows
 from jqexp.readers.selection import Selection
 from jqexp.readers.survey import survey
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import JetFinder, View
+from jqexp.reconstruction.finder import JetFinder
+from jqexp.reconstruction.views import View
 
 SPRAYS = toys.sprays(20)
 PARTICLES = replace(SPRAYS, mass=np.full(len(SPRAYS.pt), PION_MASS)).select(~np.isin(SPRAYS.row, (0, 7, 19)))

@@ -7,7 +7,8 @@ from support import fjcontrib, toys
 from jqexp.reconstruction.area import AreaMedian, LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.constituent import JetConstituentSubtraction
-from jqexp.reconstruction.views import JetFinder, View
+from jqexp.reconstruction.finder import JetFinder
+from jqexp.reconstruction.views import View
 
 
 def found(events, max_eta=0.5, **view):

@@ -9,8 +9,9 @@ from support import toys
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.finder import JetFinder
 from jqexp.reconstruction.mixing import mixed
-from jqexp.reconstruction.views import JetFinder, View
+from jqexp.reconstruction.views import View
 
 SUBTRACT = {"type": "constituent", "max_distance": 0.25, "max_eta": 0.9}
 VIEWS = {

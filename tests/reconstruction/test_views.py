@@ -8,8 +8,9 @@ from support import toys
 from jqexp import InputError
 from jqexp.core.jets import Jets
 from jqexp.reconstruction.clustering import JetDefinition
+from jqexp.reconstruction.finder import JetFinder
 from jqexp.reconstruction.matching import match
-from jqexp.reconstruction.views import JetFinder, View
+from jqexp.reconstruction.views import View
 
 VIEWS = {
     "truth": View.model_validate({"from": "truth"}),

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import uproot
+from support import toys
 from typer.testing import CliRunner
 
 import jqexp
@@ -45,9 +47,24 @@ def test_models_give_the_scores_that_were_exported(folder):
         name: np.concatenate(stored[f"constituent_{name}"].to_list()) for name in ("pt", "eta", "phi", "mass")
     }
     columns = {name: stored[name].to_numpy() for name in stored.fields if name in Jets.__dataclass_fields__}
-    jets = Jets(Particles.of(stored.nconstituent.to_numpy(), **constituents), **columns)
+    jets = Jets(
+        Particles.of(stored.nconstituent.to_numpy(), **constituents), removed_pt=np.zeros(len(stored)), **columns
+    )
     curves = jqexp.load_results(folder).studies["roc"].curves
     for curve, branch in zip(curves, [name for name in stored.fields if name.startswith("score_")], strict=True):
         np.testing.assert_allclose(
             apply_model(Here(), TrainedModel.load(folder / curve.model), jets), stored[branch], atol=1e-4
         )
+
+
+@each_release
+def test_a_model_keeps_the_z_that_it_learned_with(folder, tmp_path):
+    jets = toys.jets(300).above(5)
+    curves = {curve.classifier: curve for curve in jqexp.load_results(folder).studies["roc"].curves}
+    trees = TrainedModel.load(folder / curves["trees"].model)
+    scores = []
+    for model in (trees, replace(trees, has_kept_z=False)):
+        model.save(tmp_path / "again.npz")
+        scores.append(apply_model(Here(), TrainedModel.load(tmp_path / "again.npz"), jets))
+    np.testing.assert_allclose(scores[0], apply_model(Here(), trees, replace(jets, removed_pt=np.zeros(300))))
+    assert not np.allclose(*scores)

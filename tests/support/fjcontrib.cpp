@@ -6,6 +6,7 @@
 #include "fastjet/contrib/ConstituentSubtractor.hh"
 #include "fastjet/contrib/IteratedSoftDrop.hh"
 #include "fastjet/contrib/IterativeConstituentSubtractor.hh"
+#include "fastjet/contrib/LundGenerator.hh"
 #include "fastjet/contrib/Nsubjettiness.hh"
 #include "fastjet/contrib/SoftDrop.hh"
 #include "fastjet/contrib/SoftKiller.hh"
@@ -71,6 +72,64 @@ void soft_drop(const double* rows, int count, const double* settings, double* ou
   out[1] = tagged ? splitting.delta_R() / settings[2] : -1;
   out[2] = tagged ? groomed.m() : -1;
   out[3] = contrib::IteratedSoftDrop(settings[1], settings[0], 0.0, settings[2]).multiplicity(jet);
+}
+
+// settings: z_cut, beta, R. Gives 1 in the first column of each particle that soft drop keeps, if it tags the jet.
+void soft_drop_members(const double* rows, int count, const double* settings, double* out) {
+  ClusterSequence sequence(unpack(rows, count), JetDefinition(cambridge_algorithm, 10.0));
+  PseudoJet groomed = contrib::SoftDrop(settings[1], settings[0], settings[2])(sequence.inclusive_jets()[0]);
+  if (groomed.has_pieces())
+    for (const PseudoJet& kept : groomed.constituents()) out[4 * kept.user_index()] = 1;
+}
+
+// A row of z, dR, the softer pT and the pT of both for each primary splitting. The other rows stay 0.
+void lund(const double* rows, int count, const double*, double* out) {
+  ClusterSequence sequence(unpack(rows, count), JetDefinition(cambridge_algorithm, 10.0));
+  for (const contrib::LundDeclustering& each : contrib::LundGenerator().result(sequence.inclusive_jets()[0])) {
+    out[0] = each.z(), out[1] = each.Delta(), out[2] = each.softer().pt(), out[3] = each.pair().pt();
+    out += 4;
+  }
+}
+
+// Gives the rapidity and the azimuth of the winner-take-all axis, and its distance from the jet's.
+void winner_take_all(const double* rows, int count, const double*, double* out) {
+  ClusterSequence sequence(unpack(rows, count), JetDefinition(cambridge_algorithm, 10.0, WTA_pt_scheme));
+  PseudoJet axis = sequence.inclusive_jets()[0];
+  out[0] = axis.rap(), out[1] = axis.phi_std(), out[2] = axis.delta_R(join(unpack(rows, count)));
+}
+
+// Gives the distance of the two exclusive kT subjets, and the root of their d12.
+void kt_subjets(const double* rows, int count, const double*, double* out) {
+  ClusterSequence sequence(unpack(rows, count), JetDefinition(kt_algorithm, 10.0));
+  PseudoJet first, second;
+  bool has_two = sequence.inclusive_jets()[0].has_parents(first, second);
+  out[0] = has_two ? first.delta_R(second) : -1;
+  out[1] = has_two ? sqrt(first.kt_distance(second)) : -1;
+}
+
+// settings: r. A row for each anti-kT subjet, by falling pT: its z and its distance from the jet.
+void subjets(const double* rows, int count, const double* settings, double* out) {
+  PseudoJet jet = join(unpack(rows, count));
+  ClusterSequence sequence(unpack(rows, count), JetDefinition(antikt_algorithm, settings[0]));
+  for (const PseudoJet& subjet : sorted_by_pt(sequence.inclusive_jets())) {
+    out[0] = subjet.pt() / jet.pt(), out[1] = subjet.delta_R(jet);
+    out += 4;
+  }
+}
+
+// A row for each particle: its pT over the jet's, and its distance from the jet.
+void constituents(const double* rows, int count, const double*, double* out) {
+  PseudoJet jet = join(unpack(rows, count));
+  for (const PseudoJet& particle : unpack(rows, count)) {
+    out[0] = particle.pt() / jet.pt(), out[1] = particle.delta_R(jet);
+    out += 4;
+  }
+}
+
+// A matrix of the particles' distances.
+void distances(const double* rows, int count, const double*, double* out) {
+  for (const PseudoJet& first : unpack(rows, count))
+    for (const PseudoJet& second : unpack(rows, count)) *out++ = first.delta_R(second);
 }
 
 // settings: max_eta, grid size, ghost area, max pT, max distance, alpha

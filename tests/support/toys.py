@@ -1,5 +1,7 @@
 """Small toy events and jets, and files and configs that hold them."""
 
+from dataclasses import replace
+
 import awkward as ak
 import numpy as np
 import uproot
@@ -8,7 +10,7 @@ from jqexp.config.document import to_yaml
 from jqexp.core.arrays import wrap
 from jqexp.core.events import Events
 from jqexp.core.jets import Jets
-from jqexp.core.particles import Particles
+from jqexp.core.particles import PION_MASS, Particles
 from jqexp.readers.root import SEED_KEY
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.thermal import Thermal
@@ -36,6 +38,22 @@ def sprays(count, seed=0, width=0.08, multiplicity=15, max_eta=0.4, pt=(90, 140)
 
 def jets(count, **options):
     return Jets.of(sprays(count, **options))
+
+
+def turned_to(particles, phi):
+    """Each row with its axis at this azimuth."""
+    return replace(particles, phi=wrap(Jets.of(particles).dphi + phi[particles.row]))
+
+
+def varied_jets():
+    """Pions, from one to over a hundred in a jet; every other jet lies on the phi seam."""
+    particles = Particles.concatenate([sprays(12, seed=n, multiplicity=n, width=0.12) for n in (0, 2, 8, 30, 120)])
+    phi = np.where(particles.row % 2, wrap(Jets.of(particles).dphi + np.pi), particles.phi)
+    return replace(particles, phi=phi, mass=np.full(len(phi), PION_MASS))
+
+
+def each(particles):
+    return (particles.take(np.array([row])) for row in range(len(particles)))
 
 
 def rows(*particle_lists):

@@ -11,7 +11,18 @@ from pydantic_core import to_jsonable_python
 from jqexp.config.model import Config
 from jqexp.core.plugins import Model, Plugin, registered
 
-KINDS = ("reader", "step", "subtractor", "observable", "correlator", "classifier", "correction", "study")
+KINDS = (
+    "reader",
+    "step",
+    "subtractor",
+    "tag",
+    "observable",
+    "correlator",
+    "groomer",
+    "classifier",
+    "correction",
+    "study",
+)
 _NAMED_ENTRIES = ("Sample", "View")
 
 
@@ -50,6 +61,10 @@ def json_schema() -> dict[str, Any]:
     for kind, members in installed.items():
         choices = [{"enum": list(members)}, *(references[model, "validation"] for model in members.values())]
         definitions[kind.capitalize()] = {"anyOf": choices}
+    for kind in ("observable", "correlator"):
+        for model in installed[kind].values():
+            entry = definitions[references[model, "validation"]["$ref"].rpartition("/")[2]]
+            entry["properties"]["groom"] = {"anyOf": [{"$ref": "#/$defs/Groomer"}, {"type": "null"}]}
     definitions["Frozen"] = definitions["Frozen"] | {"required": ["type"]}
     definitions["Scalar"] = {"anyOf": [{"type": "string"}, definitions["Scalar"]]}
     definitions["Systematic"] = {"type": ["object", "array"]}

@@ -14,7 +14,7 @@ from jqexp.config.extends import extended, over_its_base, with_files_placed
 from jqexp.config.model import Config
 from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
 from jqexp.core.errors import InputError
-from jqexp.core.paths import with_home
+from jqexp.core.paths import absolute, with_home
 from jqexp.readers.base import Reader
 from jqexp.studies.base import Study
 
@@ -98,7 +98,7 @@ def revalidated(config: Config, source: Source, readers: Mapping[str, Reader], s
 def _validated(source: Source, patch: dict[str, Any]) -> Config:
     try:
         data = _resolve(source.document.data, [*source.overrides.items(), *patch.items()])
-        return Config.model_validate(data, context=source.folder).with_acceptances()
+        return Config.model_validate(_with_tables_placed(data, source.folder), context=source.folder).with_acceptances()
     except ValidationError as failure:
         raise InputError(_explain(failure, source)) from None
 
@@ -126,6 +126,21 @@ def _resolve(data: dict[str, Any], changes: list[tuple[str, Any]]) -> dict[str, 
     if isinstance(data.get("studies"), dict) and isinstance(data.get("defaults"), dict):
         data["studies"] = apply_defaults(data["studies"], data["defaults"])
     return data
+
+
+def _with_tables_placed(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """An overlay's file that is not beside the config may lie in `data_dir`, with the other files that were fetched."""
+
+    def placed(node: Any, key: str) -> Any:
+        if isinstance(node, list):
+            return [placed(item, key) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if key == "overlay" and isinstance(node.get("file"), str) and not absolute(node["file"], folder).exists():
+            return node | {"file": str(absolute(node["file"], absolute(str(data.get("data_dir", ".")), folder)))}
+        return {name: placed(value, name) for name, value in node.items()}
+
+    return placed(data, "")
 
 
 def _explain(failure: ValidationError, source: Source) -> str:

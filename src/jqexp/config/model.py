@@ -7,13 +7,14 @@ from pydantic import Field, model_validator
 from jqexp.config.samples import Name, Sample
 from jqexp.config.systematics import Systematic
 from jqexp.core.errors import InputError, suggest
-from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error_at, parts_of, rebuilt
+from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error_at, parts_of, rebuilt, registered
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import MIXED, View, definition_of, lineage
+from jqexp.reconstruction.tags import TAG_SCALARS, LeadingJet
+from jqexp.reconstruction.views import MIXED, WIDEST_TURNED, View, definition_of, lineage, tag_of
 from jqexp.results.style import Style
-from jqexp.simulation.embedding import Embed
+from jqexp.simulation.embedding import Embed, FromPool, Mix
 from jqexp.statistics.uncertainty import Rule
 from jqexp.studies.base import Need, Study
 from jqexp.studies.references import Reference
@@ -58,6 +59,13 @@ class Config(Model):
         sample, _ = self.split_half(name)
         return bool(parts_of(self.samples[sample].steps, Embed))
 
+    def scalars_of(self, sample: str) -> set[str]:
+        """Those that its events have after their steps."""
+        own = self.samples[sample]
+        return own.scalar_names().union(
+            *(self.samples[step.into].scalar_names() for step in parts_of(own.steps, Embed))
+        )
+
     def with_training(self, needs: list[Need]) -> list[Need]:
         """These jets, and those that their views' learned subtractors train on."""
         learned = {need.view: parts_of(self.views.get(need.view), LearnedCorrection) for need in needs}
@@ -69,6 +77,8 @@ class Config(Model):
     def _references_hold(self) -> Self:
         for name in self.views:
             self._check_anchors(name)
+        for name in self.views:
+            self._check_view(name)
         for name in self.samples:
             self._check_embedding(name)
         for group in self.systematic_groups.keys() - {each.group for each in self.systematics.values()}:
@@ -82,6 +92,10 @@ class Config(Model):
                 raise error_at(("studies", name), str(problem)) from None
             for need in self.with_training(study.needs()):
                 self.check_need(name, need)
+            try:
+                study.check_views(self.views)
+            except InputError as problem:
+                raise error_at(("studies", name), str(problem)) from None
             for need in study.mixed_needs(self.is_embedded, self.views):
                 self.views[need.view] = self.views[need.view.removesuffix(MIXED)].model_copy(update={"mixed": True})
             self._check_definitions(name)
@@ -114,6 +128,20 @@ class Config(Model):
                         "correct to a view of the same radius"
                     )
                     raise error_at(("studies", name, "correct", "to"), message)
+                tags = [tag_of(each, self.views) for each in (need.view, correction.to)]
+                if type(tags[0]) is not type(tags[1]):
+                    message = f"'{correction.to}' and '{need.view}' must have the same kind of tag, or none"
+                    raise error_at(("studies", name, "correct", "to"), message)
+
+    def _check_view(self, name: str) -> None:
+        view = self.views[name]
+        definition = self.definition_of(name)
+        if isinstance(view.tag, LeadingJet) and view.tag.pt[0] < definition.min_pt:
+            message = f"the window starts below jets.min_pt ({definition.min_pt:g}), where no jets are found"
+            raise error_at(("views", name, "tag", "pt"), message)
+        if view.background_from == "turned_cones" and definition.radius > WIDEST_TURNED:
+            message = "cones of this radius overlap the jet; use mixed_events"
+            raise error_at(("views", name, "background_from"), message)
 
     def _check_exposures(self, name: str) -> None:
         study = self.studies[name]
@@ -141,11 +169,12 @@ class Config(Model):
                 raise error_at(("studies", name), message)
 
     def _check_embedding(self, name: str) -> None:
-        embeds = {key: step for key, step in self.samples[name].steps.items() if isinstance(step, Embed)}
-        for key, step in embeds.items():
-            if len(embeds) > 1:
+        drawing = {key: step for key, step in self.samples[name].steps.items() if isinstance(step, FromPool)}
+        for key, step in drawing.items():
+            if isinstance(step, Embed) and len(parts_of(drawing, Embed)) > 1:
                 raise error_at(("samples", name, "steps", key), "a sample can be embedded only once")
-            for field, other in (("into", step.into), ("follow", step.follow)):
+            named = {"into": step.into, "follow": step.follow} if isinstance(step, Embed) else {"with": step.pool}
+            for field, other in named.items():
                 place = ("samples", name, "steps", key, field)
                 if other is not None and other not in self.samples:
                     raise error_at(place, f"no sample '{other}'; {suggest(other, set(self.samples) - {name})}")
@@ -180,6 +209,24 @@ class Config(Model):
             wanted = self.views[name].particle_fields() | (need.fields if name == need.view else set())
             for field in sorted(wanted - (read.get(source) or read["truth"])):
                 raise error_at(at_view, f"needs the particles' {field}; name it in the reader of sample '{sample}'")
+        if self.views[need.view].background_from == "mixed_events" and not parts_of(self.samples[sample].steps, Mix):
+            raise error_at(at_view, f"view '{need.view}' needs mixed events; give the sample '{sample}' a 'mix' step")
+        self._check_scalars(study, sample, need)
+
+    def _check_scalars(self, study: str, sample: str, need: Need) -> None:
+        # A preset's scalars are known once it has seen its files, and the config is then checked again.
+        if any(each.reader.is_preset() for each in self.samples.values()):
+            return
+        known = self.scalars_of(sample)
+        anchor = self.views[lineage(need.view, self.views)[-1]]
+        wanted = set(need.scalars)
+        if anchor.tag:
+            wanted = (wanted - set(TAG_SCALARS)) | anchor.tag.scalars_at(anchor.source)
+        for name in sorted(wanted - known):
+            if name in TAG_SCALARS:
+                raise error_at(("studies", study), f"needs a tag, which the view '{need.view}' does not have")
+            hint = suggest(name, known | set(registered("observable")))
+            raise error_at(("studies", study), f"the sample '{sample}' has no scalar '{name}'; {hint}")
 
     def with_acceptances(self) -> Self:
         """With each unset `max_eta` at the jets' outer edge; a subtractor's also ends with the backgrounds."""

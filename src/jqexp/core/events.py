@@ -1,6 +1,6 @@
 """Events, as steps and views see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,9 @@ class Events:
     `id` is unique to a file's entry. Entries of one `group` share a fold and a bootstrap draw: they are the
     same collision, or were embedded into the same one. `truth` has empty rows for a sample without truth.
     An event that is not `triggered` has no jets at detector level. Without a trigger, that is `None`.
+
+    An embedding puts the background event's `scalars` in the place of the event's own, which stay in `own_scalars`.
+    `mixed_with` are the particles of other events like each one, which a `mix` step has drawn.
     """
 
     id: Ids
@@ -32,12 +35,21 @@ class Events:
     truth: Particles
     detector: Particles
     triggered: Mask | None = None
+    own_scalars: dict[str, Array] = field(default_factory=dict)
+    mixed_with: tuple[Particles, ...] = ()
 
     def __len__(self) -> int:
         return len(self.id)
 
     def take(self, rows: Ints) -> "Events":
-        scalars = {name: values[rows] for name, values in self.scalars.items()}
-        particles = self.truth.take(rows), self.detector.take(rows)
-        triggered = None if self.triggered is None else self.triggered[rows]
-        return Events(self.id[rows], self.group[rows], self.weight[rows], scalars, *particles, triggered)
+        return Events(
+            self.id[rows],
+            self.group[rows],
+            self.weight[rows],
+            scalars={name: values[rows] for name, values in self.scalars.items()},
+            truth=self.truth.take(rows),
+            detector=self.detector.take(rows),
+            triggered=None if self.triggered is None else self.triggered[rows],
+            own_scalars={name: values[rows] for name, values in self.own_scalars.items()},
+            mixed_with=tuple(each.take(rows) for each in self.mixed_with),
+        )

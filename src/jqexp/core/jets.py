@@ -34,6 +34,12 @@ class Momenta:
         return cls(pt, eta, rapidity, np.arctan2(py, px), mass)
 
 
+def _summed_pt(particles: Particles) -> Floats:
+    px = particles.sum(particles.pt * np.cos(particles.phi))
+    py = particles.sum(particles.pt * np.sin(particles.phi))
+    return np.hypot(px, py)
+
+
 @dataclass(frozen=True)
 class Jets:
     """One entry per jet. A cone has the `id` and the axis (`eta`, `rapidity`, `phi`) of its anchor.
@@ -41,6 +47,9 @@ class Jets:
     `pt` is what the view measures. A study's window applies to `anchor_pt`, which is the anchor's pT for
     a cone and equals `pt` for a clustered jet. `event`, `group`, `weight` and the `scalars`, such as
     `centrality`, are those of the jet's event. `rho` is the density that was subtracted from it, or 0.
+
+    `removed_pt` is what a threshold or a grooming took from the pT of the constituents' sum. `backgrounds` are two
+    samples of the background under each jet, placed around its axis, if the view measures them.
     """
 
     particles: Particles
@@ -55,7 +64,9 @@ class Jets:
     phi: Floats
     radius: Floats
     rho: Floats
+    removed_pt: Floats
     scalars: dict[str, Array] = field(default_factory=dict)
+    backgrounds: tuple[Particles, ...] = ()
 
     @classmethod
     def of(cls, particles: Particles, radius: float = 0.4) -> "Jets":
@@ -74,11 +85,12 @@ class Jets:
             phi=total.phi,
             radius=np.full(len(ids), radius),
             rho=np.zeros(len(ids)),
+            removed_pt=np.zeros(len(ids)),
         )
 
     def columns(self) -> dict[str, Array]:
         """What every jet has, whatever its sample."""
-        names = [each.name for each in fields(self) if each.name not in ("particles", "scalars")]
+        names = [each.name for each in fields(self) if each.name not in ("particles", "scalars", "backgrounds")]
         return {name: getattr(self, name) for name in names}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,7 +103,8 @@ class Jets:
     def take(self, rows: Ints) -> "Jets":
         columns = {name: values[rows] for name, values in self.columns().items()}
         scalars = {name: values[rows] for name, values in self.scalars.items()}
-        return Jets(self.particles.take(rows), scalars=scalars, **columns)
+        backgrounds = tuple(each.take(rows) for each in self.backgrounds)
+        return Jets(self.particles.take(rows), scalars=scalars, backgrounds=backgrounds, **columns)
 
     def select(self, keep: Mask) -> "Jets":
         rows = np.flatnonzero(keep)
@@ -109,29 +122,47 @@ class Jets:
 
     def above(self, min_constituent_pt: float) -> "Jets":
         """The same jets, with their pT and axes, but without their softer constituents."""
-        return replace(self, particles=self.particles.select(self.particles.pt > min_constituent_pt))
+        backgrounds = tuple(each.select(each.pt > min_constituent_pt) for each in self.backgrounds)
+        return replace(self.keeping(self.particles.pt > min_constituent_pt), backgrounds=backgrounds)
+
+    def keeping(self, is_kept: Mask) -> "Jets":
+        """The same jets, with their pT and axes, but with only these constituents and no `backgrounds`."""
+        kept = self.particles.select(is_kept)
+        return replace(self, particles=kept, removed_pt=self.whole_pt - _summed_pt(kept), backgrounds=())
+
+    def with_kept_z(self) -> "Jets":
+        """As if nothing had been removed, so that z is over the sum of the constituents that are left."""
+        return replace(self, removed_pt=np.zeros(len(self)))
 
     @staticmethod
     def concatenate(parts: Iterable["Jets"]) -> "Jets":
-        """The parts one after another, with the scalars that all of them have.
+        """The parts one after another, with the scalars that all of them have, and without `backgrounds` unless all do.
 
         A large result lives in temporary files rather than in memory.
         """
         scalars_of_parts: list[dict[str, Array]] = []
+        background_counts = []
 
         def flat_pieces() -> Iterator[dict[str, Array]]:
             for part in parts:
                 scalars_of_parts.append(part.scalars)
+                background_counts.append(len(part.backgrounds))
                 for piece in part.pieces(_PIECE) if len(part) > _PIECE else [part]:
-                    constituents = {f"_{name}": values for name, values in piece.particles.columns().items()}
-                    yield piece.columns() | {"counts": piece.particles.counts} | constituents
+                    yield piece.columns()
+                    for number, particles in enumerate((piece.particles, *piece.backgrounds)):
+                        listed = particles.columns() | {"counts": particles.counts}
+                        yield {f"{number}.{name}": values for name, values in listed.items()}
+
+        def particles_of(number: int) -> Particles:
+            listed = {name.partition(".")[2]: values for name, values in flat.items() if name.startswith(f"{number}.")}
+            return Particles(offsets_of(listed.pop("counts")), **listed)
 
         flat: dict[str, Any] = joined(flat_pieces())
-        constituents = {name[1:]: flat.pop(name) for name in list(flat) if name.startswith("_")}
-        particles = Particles(offsets_of(flat.pop("counts")), **constituents)
+        columns = {name: values for name, values in flat.items() if "." not in name}
+        backgrounds = tuple(particles_of(1 + number) for number in range(min(background_counts)))
         shared = [name for name in scalars_of_parts[0] if all(name in each for each in scalars_of_parts)]
         scalars = {name: np.concatenate([each[name] for each in scalars_of_parts]) for name in shared}
-        return Jets(particles, scalars=scalars, **flat)
+        return Jets(particles_of(0), scalars=scalars, backgrounds=backgrounds, **columns)
 
     def to_awkward(self) -> ak.Array:
         """A record for each jet: its columns, its event's `scalars`, and its `constituents`."""
@@ -146,14 +177,19 @@ class Jets:
         return Momenta.of(self.particles)
 
     @cached_property
+    def whole_pt(self) -> Floats:
+        """The pT of the constituents' sum, before any threshold or grooming."""
+        return _summed_pt(self.particles) + self.removed_pt
+
+    @cached_property
     def remembered(self) -> dict[Any, Any]:
         """Work that several observables of these jets share, such as a reclustering, under a key of their choice."""
         return {}
 
     @cached_property
     def z(self) -> Floats:
-        """Each constituent's pT over the pT of the constituents' sum."""
-        return ratio(self.particles.pt, self.total.pt[self.particles.row])
+        """Each constituent's pT over `whole_pt`."""
+        return ratio(self.particles.pt, self.whole_pt[self.particles.row])
 
     @cached_property
     def dy(self) -> Floats:

@@ -70,6 +70,11 @@ class Plugin(Model):
     kind: ClassVar[str]
     type: str
 
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any], context: Any = None) -> "Plugin":
+        """The plugin that a config's mapping describes."""
+        return cls.model_validate(settings, context=context)
+
     def title(self) -> str:
         """The type, with the parameters that differ from their defaults."""
         fields, preset = type(self).model_fields, self.preset_values()
@@ -85,8 +90,14 @@ class Plugin(Model):
         """The optional particle fields (`pid`, `charge`) that a sample must provide for this plugin."""
         return set()
 
+    def event_scalars(self) -> set[str]:
+        """The scalars that a jet's event must have for this plugin."""
+        return set()
+
 
 def _brief(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_brief(each)}" for name, each in value.items()) + "}"
     if isinstance(value, list | tuple):
         many_plugins = len(value) > 3 and isinstance(value[0], Plugin)
         return str(len(value)) if many_plugins else f"[{', '.join(map(_brief, value))}]"
@@ -116,7 +127,7 @@ def make_plugin(given: Any, *kinds: str, context: Any = None) -> Any:
     name = str(settings["type"])
     if name not in known:
         raise error_at((), f"unknown {kinds[0]} '{name}'; {suggest(name, known)}")
-    return known[name].load().model_validate(settings, context=context)
+    return known[name].load().from_settings(settings, context)
 
 
 def chosen_from(*kinds: str) -> BeforeValidator:
@@ -161,3 +172,8 @@ def parts_of(value: Any, kind: type[Item]) -> list[Item]:
 def fields_of(value: Any) -> set[str]:
     """The optional particle fields that the plugins within `value` need."""
     return {field for plugin in parts_of(value, Plugin) for field in plugin.particle_fields()}
+
+
+def scalars_of(value: Any) -> set[str]:
+    """The event scalars that the plugins within `value` need."""
+    return {name for plugin in parts_of(value, Plugin) for name in plugin.event_scalars()}

@@ -19,6 +19,17 @@ from jqexp.observables.base import Observable
 
 
 @dataclass(frozen=True)
+class UnfoldedEntries:
+    """A spectrum of many entries for a jet, as trials x (pT windows times slices) x bins.
+
+    `true` is the same of the truth that a trial knows, as a look-alike does, and is 0 in the others.
+    """
+
+    found: Floats
+    true: Floats
+
+
+@dataclass(frozen=True)
 class Solution(ABC):
     """Every method ends here. In each trial, a truth jet's unfolded weight is its prior times its factor.
 
@@ -31,6 +42,10 @@ class Solution(ABC):
     @abstractmethod
     def factors(self, piece: int) -> Floats:
         """Trials x the rows of this piece of the simulation."""
+
+    def entries(self) -> UnfoldedEntries | None:
+        """If the method has unfolded the target's `entries` themselves, and not only weighted their jets."""
+        return None
 
 
 class Correction(Plugin):
@@ -46,6 +61,7 @@ class Correction(Plugin):
 
     kind: ClassVar[str] = "correction"
     unbinned: ClassVar[bool] = False
+    unfolds_entries: ClassVar[bool] = False
     to: str
     response: str | dict[str, str]
     detector_pt: Window | dict[str, Window] | None = None

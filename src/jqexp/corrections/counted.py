@@ -1,42 +1,21 @@
 """Which detector-level jets an unfolding counts: those of the sample's own events, within a range of pT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
-from jqexp.core.pieces import Pieces
-from jqexp.reconstruction.mixing import LEAST_OWN_PT
+from jqexp.core.pieces import Piece, Pieces
+from jqexp.reconstruction.ownership import is_own, own_pt
 
-# In GeV. A harder particle comes from a jet and not from the soft background: ALICE's leading-track cuts end here.
-_HARD_PT = 7.0
 # In widths of the background's fluctuations. Combinatorial jets are a few percent of those above the first, which
 # mixed events measure well enough, and under one percent above the second.
 _WIDTHS_IF_SUBTRACTED = 4.0
 _WIDTHS = 5.0
 # The share of a Gaussian's values that lie below its mean, and below two widths above it.
 _MIDDLE, _TWO_WIDTHS = 0.5, 0.977
-
-
-def own_pt(jets: Jets) -> Floats:
-    """The summed pT of the constituents that are not from a background."""
-    return jets.particles.sum(jets.particles.pt * ~jets.particles.background)
-
-
-def is_own(jets: Jets) -> Mask:
-    """Whether a jet is the embedded event's, and not one that the background event brought along.
-
-    A minimum-bias event holds jets. In the data they are signal like any other, so they are no fakes, and must not
-    get the weight of the event that is embedded. Where two jets overlap, the result is that of the one with the
-    hardest constituent, and the other is lost. So each measured jet belongs to one true jet, as in the data.
-    """
-    particles = jets.particles
-    hardest_own = particles.max(particles.pt * ~particles.background)
-    hardest_other = particles.max(particles.pt * particles.background)
-    is_led_by_other = hardest_other > np.maximum(hardest_own, _HARD_PT)
-    return ~is_led_by_other & (own_pt(jets) >= np.minimum(LEAST_OWN_PT, jets.pt / 2))
 
 
 @dataclass(frozen=True)
@@ -53,6 +32,21 @@ class Counted:
 
 
 ALL = Counted()
+
+
+@dataclass(frozen=True)
+class Uncorrelated(Piece):
+    """The jets of a tagged, embedded piece that are not its events' own, with their weights times `scale`.
+
+    They are the background event's, and owe nothing to the tag. Measured events have as many of them for each tag.
+    """
+
+    piece: Piece
+    scale: float
+
+    def load(self) -> Jets:
+        jets = self.piece.load()
+        return replace(jets, weight=self.scale * jets.weight).select(~is_own(jets))
 
 
 def lowest_clean_pt(detector: Pieces, min_pt: float, is_subtracted: bool, context: Compute) -> float:

@@ -11,10 +11,12 @@ from jqexp.core.compute import Compute, Handle, Value
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Choice, Pieces, Share, subsets
 from jqexp.core.streams import key, mix
-from jqexp.corrections.counted import ALL, Counted, own_pt
+from jqexp.corrections.counted import ALL, Counted
 from jqexp.observables.base import Observable
+from jqexp.observables.binning import Binning
 from jqexp.observables.entries import Entries
 from jqexp.reconstruction.matching import match
+from jqexp.reconstruction.ownership import own_pt
 
 MATCH_DISTANCE = 0.6
 """In units of the jet radius, as in arXiv:2111.14589."""
@@ -158,6 +160,11 @@ class Source:
     def __iter__(self) -> Iterator[Rows]:
         return (part.load() for part in self.rows)
 
+    @property
+    def own_rows(self) -> list[Handle[Rows]]:
+        """Without those that are subtracted."""
+        return self.rows[: len(self.rows) - self.mixed_pieces]
+
     def count(self) -> int:
         return sum(len(rows) for rows in self)
 
@@ -197,13 +204,16 @@ class Target:
     """What a study wants at truth level.
 
     A binned method unfolds the `variable` of each jet, in bins with these `edges`, within the pT `windows` (their
-    edges, in GeV). An unbinned one must see the `observables`.
+    edges, in GeV). An unbinned one must see the `observables`. If a jet has many `entries`, a binned method unfolds
+    those too. The truth is tilted along each of the `directions`, by default along the variable.
     """
 
     variable: Callable[[Jets], Floats]
     edges: list[float]
     windows: list[float]
     observables: list[Observable]
+    entries: Binning | None = None
+    directions: Sequence[Callable[[Jets], Floats]] = ()
 
 
 @dataclass(frozen=True)

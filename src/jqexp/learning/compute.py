@@ -42,6 +42,8 @@ def score_all(classifier: Classifier, parameters: Parameters, inputs: Any) -> Fl
 
 def apply_model(context: Compute, model: TrainedModel, jets: Jets) -> Floats:
     """Each jet's score by the fold that held its event out, should the model have met it."""
+    if model.has_kept_z:
+        jets = jets.with_kept_z()
     fold = slice_of(jets.group, model.seed) % len(model.folds)
     rows = {k: np.flatnonzero(fold == k) for k in np.unique(fold)}
     classifier = model.classifier

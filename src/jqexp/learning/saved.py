@@ -18,11 +18,15 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """A classifier's parameters for each fold, and the seed that assigned events to the folds."""
+    """A classifier's parameters for each fold, and the seed that assigned events to the folds.
+
+    One that `has_kept_z` learned with z over the constituents that a threshold had left, and must be given that z.
+    """
 
     classifier: Classifier
     folds: list[Parameters]
     seed: int
+    has_kept_z: bool = False
 
     def save(self, path: Path) -> None:
         header = {
@@ -30,6 +34,7 @@ class TrainedModel:
             "classifier": self.classifier.settings(),
             "folds": len(self.folds),
             "seed": self.seed,
+            "has_kept_z": self.has_kept_z,
         }
         arrays = {f"{fold}/{name}": array for fold, each in enumerate(self.folds) for name, array in each.items()}
         entries: dict[str, Any] = arrays | {"header": np.array(json.dumps(header))}
@@ -46,7 +51,7 @@ class TrainedModel:
                 for key in set(archive.files) - {"header"}:
                     fold, _, name = key.partition("/")
                     folds[int(fold)][name] = archive[key]
-            return cls(_classifier(header["classifier"]), folds, header["seed"])
+            return cls(_classifier(header["classifier"]), folds, header["seed"], header.get("has_kept_z", True))
         except (OSError, EOFError, KeyError, ValueError, ValidationError, zipfile.BadZipFile) as cause:
             raise InputError(f"{path}: cannot load this model: {str(cause).splitlines()[0]}") from None
 

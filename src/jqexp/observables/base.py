@@ -37,13 +37,23 @@ class Measurable(Plugin):
     groomed: ClassVar[bool] = False
     has_many_entries: ClassVar[bool] = False
 
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any], context: Any = None) -> Plugin:
+        """Any of them takes the key `groom`, and then sees the groomed jet."""
+        if "groom" in cls.model_fields:
+            return super().from_settings(settings, context)
+        from jqexp.observables.groomed import groomed
+
+        plain = cls.model_validate({key: value for key, value in settings.items() if key != "groom"}, context=context)
+        return groomed(plain, settings["groom"]) if settings.get("groom") else plain
+
     @abstractmethod
     def contributions(self, jets: Jets, edges: Floats) -> Contributions:
         """What these jets add to a spectrum with these bin edges."""
 
-    @abstractmethod
-    def per_jet(self, edges: Floats) -> "Observable":
-        """The numbers of each jet that determine its contributions. An unbinned unfolding must see them."""
+    def least_tagged(self) -> float:
+        """If it is `groomed`, the least value of a tagged jet. Papers put the untagged jets in a bin below it."""
+        return 0.0
 
     def symbols(self) -> list[str]:
         """Each column's name in LaTeX."""
@@ -65,11 +75,12 @@ class Observable(Measurable):
     def contributions(self, jets: Jets, edges: Floats) -> Contributions:
         return Contributions(np.arange(len(jets)), self(jets), np.ones(len(jets)))
 
-    def per_jet(self, edges: Floats) -> "Observable":
-        return self
-
     def is_irc_safe(self) -> bool:
         """Whether a collinear split or a soft particle leaves it as it is. If that is not known, it is not."""
+        return False
+
+    def is_of_event(self) -> bool:
+        """Whether all jets of an event have the same value."""
         return False
 
     def is_product(self) -> bool:
@@ -109,6 +120,8 @@ class Correlator(Measurable):
 
     kind: ClassVar[str] = "correlator"
     has_many_entries: ClassVar[bool] = True
+    subtracts_backgrounds: ClassVar[bool] = False
+    """Whether it takes off the entries of the jets' `backgrounds`."""
 
     @abstractmethod
     def histograms(self, jets: Jets, edges: Floats) -> Floats:
@@ -119,23 +132,6 @@ class Correlator(Measurable):
         histograms = self.histograms(jets, edges)
         jet, bin_number = np.nonzero(histograms)
         return Contributions(jet, edges[bin_number], histograms[jet, bin_number])
-
-    def per_jet(self, edges: Floats) -> Observable:
-        return CorrelatorBins(correlator=self, edges=edges.tolist())
-
-
-class CorrelatorBins(Observable):
-    """A correlator's histogram of each jet, as columns."""
-
-    type: str = "correlator_bins"
-    correlator: Correlator
-    edges: list[float]
-
-    def __call__(self, jets: Jets) -> Floats:
-        return self.correlator.histograms(jets, np.array(self.edges))
-
-    def columns(self) -> list[str]:
-        return [f"{self.correlator.type}_{index}" for index in range(len(self.edges) - 1)]
 
 
 def _single(plugin: Plugin) -> Plugin:

@@ -23,7 +23,7 @@ Axis = Any
 _ROUNDING = 1e-6
 
 
-def axis(edges: Sequence[float] | Floats) -> Axis:
+def axis(edges: Sequence[float] | Array) -> Axis:
     """Bins that hold their lower edge."""
     import hist
 

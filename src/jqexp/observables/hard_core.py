@@ -20,7 +20,7 @@ class HardCore(Observable):
     type: str = "hard_core"
 
     def __call__(self, jets: Jets) -> Floats:
-        return table(_SHAPES, Jets.of(jets.above(_THRESHOLD).particles))
+        return table(_SHAPES, Jets.of(jets.particles.select(jets.particles.pt > _THRESHOLD)))
 
     def columns(self) -> list[str]:
         return [f"core_{index}" for index in range(len(_SHAPES))]

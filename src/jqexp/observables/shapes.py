@@ -1,4 +1,4 @@
-"""Jet shapes, with z = pT / jet pT and dR measured from the jet axis in rapidity and azimuth."""
+"""Jet shapes, in each constituent's share z of the pT and its distance dR from the axis in rapidity and azimuth."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -8,10 +8,11 @@ from pydantic import Field, NonNegativeFloat
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.jets import Jets, Momenta
 from jqexp.observables.base import Observable
+from jqexp.observables.conventions import AroundAxis, Shares
 from jqexp.reconstruction.clustering import cluster
 
 
-class Girth(Observable):
+class Girth(Shares, AroundAxis, Observable):
     """sum(z dR), not divided by R."""
 
     type: Literal["girth"] = "girth"
@@ -21,10 +22,10 @@ class Girth(Observable):
         return True
 
     def __call__(self, jets: Jets) -> Floats:
-        return jets.particles.sum(jets.z * jets.dr)
+        return jets.particles.sum(self.z(jets) * self.centred(jets).dr)
 
 
-class Thrust(Observable):
+class Thrust(Shares, AroundAxis, Observable):
     """sum(z dR^2), not divided by R."""
 
     type: Literal["thrust"] = "thrust"
@@ -34,7 +35,7 @@ class Thrust(Observable):
         return True
 
     def __call__(self, jets: Jets) -> Floats:
-        return jets.particles.sum(jets.z * jets.dr**2)
+        return jets.particles.sum(self.z(jets) * self.centred(jets).dr ** 2)
 
 
 class Multiplicity(Observable):
@@ -72,7 +73,7 @@ class Ptd(Observable):
         return ratio(np.sqrt(particles.sum(particles.pt**2)), particles.sum(particles.pt))
 
 
-class Angularity(Observable):
+class Angularity(Shares, AroundAxis, Observable):
     """sum(z^kappa (dR / R)^alpha), of arXiv:1408.3122. It is IRC safe for kappa = 1."""
 
     type: Literal["angularity"] = "angularity"
@@ -86,10 +87,11 @@ class Angularity(Observable):
         return self.kappa == 1
 
     def __call__(self, jets: Jets) -> Floats:
-        return jets.particles.sum(jets.z**self.kappa * (jets.dr / jets.radius[jets.particles.row]) ** self.alpha)
+        theta = self.centred(jets).dr / jets.radius[jets.particles.row]
+        return jets.particles.sum(self.z(jets) ** self.kappa * theta**self.alpha)
 
 
-class JetCharge(Observable):
+class JetCharge(Shares, Observable):
     """sum(charge z^kappa)."""
 
     type: Literal["jet_charge"] = "jet_charge"
@@ -102,20 +104,20 @@ class JetCharge(Observable):
         return {"charge"}
 
     def __call__(self, jets: Jets) -> Floats:
-        return jets.particles.sum(jets.particles.charge * jets.z**self.kappa)
+        return jets.particles.sum(jets.particles.charge * self.z(jets) ** self.kappa)
 
 
-class LeadingParticle(Observable):
+class LeadingParticle(Shares, Observable):
     """The z of the hardest constituent."""
 
     type: Literal["leading_particle"] = "leading_particle"
     latex: ClassVar[str] = r"z_\mathrm{lead}"
 
     def __call__(self, jets: Jets) -> Floats:
-        return jets.particles.max(jets.z)
+        return jets.particles.max(self.z(jets))
 
 
-class LeadingSubjet(Observable):
+class LeadingSubjet(Shares, Observable):
     """The z of the hardest anti-kT subjet of `radius`."""
 
     type: Literal["leading_subjet"] = "leading_subjet"
@@ -131,7 +133,7 @@ class LeadingSubjet(Observable):
         subjets, parent = cluster(jets.particles, self.radius, 0.0)
         hardest = np.zeros(len(jets))
         np.maximum.at(hardest, parent, Momenta.of(subjets).pt)
-        return ratio(hardest, jets.total.pt)
+        return ratio(hardest, self.reference_pt(jets))
 
 
 class JetPt(Observable):

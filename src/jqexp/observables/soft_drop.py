@@ -1,90 +1,115 @@
-"""Soft drop (arXiv:1402.2657): the first Cambridge/Aachen splitting with z > z_cut (dR / R)^beta."""
+"""Observables of the splitting that a groomer chooses."""
 
-from typing import Annotated, ClassVar, Literal
+from abc import abstractmethod
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import model_validator
 
-from jqexp.core.arrays import Floats, Ints, kernel
+from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
 from jqexp.observables.base import UNTAGGED, Observable
-from jqexp.observables.reclustering import ENERGY, PHI, PT, PZ, Y, distance2, merge_history
-
-_Z, _THETA, _MASS, _SPLITTINGS = range(4)
-
-
-@kernel
-def _groom(offsets: Ints, momenta: Floats, radius: Floats, z_cut: float, beta: float) -> Floats:
-    groomed = np.full((len(radius), 4), UNTAGGED)
-    groomed[:, _SPLITTINGS] = 0
-    for jet, result in enumerate(groomed):
-        count = offsets[jet + 1] - offsets[jet]
-        if count < 2:
-            continue
-        nodes, children = merge_history(momenta[offsets[jet] : offsets[jet + 1]], False)
-        parent = len(nodes) - 1
-        while parent >= count:
-            hard, soft = children[parent - count]
-            if nodes[soft, PT] > nodes[hard, PT]:
-                hard, soft = soft, hard
-            z = nodes[soft, PT] / (nodes[soft, PT] + nodes[hard, PT])
-            theta = np.sqrt(distance2(nodes[hard, Y], nodes[hard, PHI], nodes[soft, Y], nodes[soft, PHI])) / radius[jet]
-            if z > z_cut * theta**beta:
-                if result[_SPLITTINGS] == 0:
-                    mass2 = nodes[parent, ENERGY] ** 2 - nodes[parent, PZ] ** 2 - nodes[parent, PT] ** 2
-                    result[_Z], result[_THETA], result[_MASS] = z, theta, np.sqrt(max(mass2, 0))
-                result[_SPLITTINGS] += 1
-            parent = hard
-    return groomed
+from jqexp.observables.declustering import Declustering
+from jqexp.observables.groomers import NO_SPLITTING, AnyGroomer, Groomer, SoftDrop, ZCut
 
 
-class SoftDrop(Observable):
-    groomed: ClassVar[bool] = True
-    quantity: ClassVar[int]
-    z_cut: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+class WithGroomer(Observable):
+    """The groomer is soft drop with `z_cut` and `beta`, unless `groom` gives another."""
+
+    z_cut: ZCut = 0.2
     beta: float = 0.0
+    groom: AnyGroomer | None = None
+
+    @model_validator(mode="after")
+    def _has_one_groomer(self) -> Self:
+        if self.groom and SoftDrop(z_cut=self.z_cut, beta=self.beta) != SoftDrop():
+            raise ValueError("with 'groom', give z_cut and beta inside it")
+        return self
+
+    @property
+    def groomer(self) -> Groomer:
+        return self.groom or SoftDrop(z_cut=self.z_cut, beta=self.beta)
+
+
+class OfSplitting(WithGroomer):
+    groomed: ClassVar[bool] = True
+
+    @abstractmethod
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        """For each splitting."""
 
     def __call__(self, jets: Jets) -> Floats:
-        key = "soft drop", self.z_cut, self.beta
-        if key not in jets.remembered:
-            momenta = np.column_stack(jets.particles.four_momenta())
-            jets.remembered[key] = _groom(jets.particles.offsets, momenta, jets.radius, self.z_cut, self.beta)
-        return jets.remembered[key][:, self.quantity].copy()
+        chosen = self.groomer.chosen(jets)
+        is_tagged = chosen != NO_SPLITTING
+        values = np.full(len(jets), UNTAGGED)
+        values[is_tagged] = self.of(Declustering.of(jets), jets)[chosen[is_tagged]]
+        return values
 
 
-class Zg(SoftDrop):
-    """The softer prong's share of the pT in the soft drop splitting; -1 if untagged."""
+class Zg(OfSplitting):
+    """The softer branch's share of the pT in the groomed splitting; -1 if untagged."""
 
     type: Literal["zg"] = "zg"
     latex: ClassVar[str] = r"z_\mathrm{g}"
-    quantity: ClassVar[int] = _Z
+
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        return splittings.z
+
+    def least_tagged(self) -> float:
+        return self.groomer.least_z()
 
 
-class ThetaG(SoftDrop):
-    """The angle of the soft drop splitting over the jet radius; -1 if untagged."""
+class ThetaG(OfSplitting):
+    """The angle of the groomed splitting over the jet radius; -1 if untagged."""
 
     type: Literal["theta_g"] = "theta_g"
     latex: ClassVar[str] = r"\theta_\mathrm{g}"
-    quantity: ClassVar[int] = _THETA
+
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        return splittings.dr / jets.radius[splittings.jet]
 
 
-class GroomedMass(SoftDrop):
-    """The mass after soft drop, in GeV; -1 if untagged."""
+class GroomedRadius(OfSplitting):
+    """The angle of the groomed splitting; -1 if untagged."""
+
+    type: Literal["r_g"] = "r_g"
+    latex: ClassVar[str] = r"R_\mathrm{g}"
+
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        return splittings.dr
+
+
+class KtG(OfSplitting):
+    """The softer branch's pT times sin(dR) in the groomed splitting, in GeV (arXiv:2409.12837); -1 if untagged."""
+
+    type: Literal["kt_g"] = "kt_g"
+    latex: ClassVar[str] = r"k_\mathrm{T,g}"
+    unit: ClassVar[str] = "GeV"
+
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        return splittings.soft_pt * np.sin(splittings.dr)
+
+
+class GroomedMass(OfSplitting):
+    """The mass after grooming, in GeV; -1 if untagged."""
 
     type: Literal["groomed_mass"] = "groomed_mass"
     latex: ClassVar[str] = r"m_\mathrm{g}"
     unit: ClassVar[str] = "GeV"
-    quantity: ClassVar[int] = _MASS
+
+    def of(self, splittings: Declustering, jets: Jets) -> Floats:
+        return splittings.mass
 
     def is_irc_safe(self) -> bool:
-        """A collinear split can tag a jet, and so take its value from -1 to 0. A negative beta never does."""
-        return self.beta < 0
+        return self.groomer.is_irc_safe()
 
 
-class Splittings(SoftDrop):
+class Splittings(WithGroomer):
     """The number of splittings along the harder branch that pass soft drop."""
 
     type: Literal["n_sd"] = "n_sd"
     latex: ClassVar[str] = r"n_\mathrm{SD}"
-    groomed: ClassVar[bool] = False
-    quantity: ClassVar[int] = _SPLITTINGS
+
+    def __call__(self, jets: Jets) -> Floats:
+        passing = Declustering.of(jets).jet[self.groomer.is_candidate(jets)]
+        return np.bincount(passing, minlength=len(jets)).astype(np.float64)

@@ -1,4 +1,4 @@
-"""N-subjettiness (arXiv:1011.2268) with exclusive kT axes: sum(pT min(dR)^beta) / jet pT."""
+"""N-subjettiness (arXiv:1011.2268) with exclusive kT axes: sum(z min(dR)^beta)."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat
 from jqexp.core.arrays import Floats, Ints, kernel, ratio
 from jqexp.core.jets import Jets
 from jqexp.observables.base import Basis, Observable
+from jqexp.observables.conventions import Shares
 from jqexp.observables.reclustering import PHI, PT, Y, distance2, merge_history
 
 if TYPE_CHECKING:
@@ -18,14 +19,14 @@ if TYPE_CHECKING:
 _TOGETHER = 5
 
 
-def taus(jets: Jets, wanted: Sequence[tuple[int, float]]) -> Floats:
-    """Jets x the (N, beta) that are wanted, from one clustering of each jet. Zero with N or fewer particles."""
+def _sums(jets: Jets, wanted: Sequence[tuple[int, float]]) -> Floats:
+    """Jets x the wanted (N, beta) of sum(pT min(dR)^beta), from one clustering. Zero with N or fewer particles."""
     axes, betas = (np.array(column) for column in zip(*wanted, strict=True))
     order = np.argsort(axes, kind="stable")
     sums = np.zeros((len(jets), len(wanted)))
     momenta = np.column_stack(jets.particles.four_momenta())
     _fill(jets.particles.offsets, momenta, axes, betas.astype(np.float64), order, sums)
-    return ratio(sums, jets.total.pt[:, None])
+    return sums
 
 
 @kernel
@@ -72,7 +73,7 @@ def _symbol(n: int, beta: float) -> str:
     return rf"\tau_{{{n}}}^{{({beta:g})}}"
 
 
-class Tau(Observable):
+class Tau(Shares, Observable):
     """One N-subjettiness."""
 
     type: Literal["tau"] = "tau"
@@ -87,14 +88,14 @@ class Tau(Observable):
 
     def __call__(self, jets: Jets) -> Floats:
         if self.n > _TOGETHER:
-            return taus(jets, [(self.n, self.beta)])[:, 0]
+            return ratio(_sums(jets, [(self.n, self.beta)])[:, 0], self.reference_pt(jets))
         key = "taus", self.beta
         if key not in jets.remembered:
-            jets.remembered[key] = taus(jets, [(n, self.beta) for n in range(1, _TOGETHER + 1)])
-        return jets.remembered[key][:, self.n - 1].copy()
+            jets.remembered[key] = _sums(jets, [(n, self.beta) for n in range(1, _TOGETHER + 1)])
+        return ratio(jets.remembered[key][:, self.n - 1], self.reference_pt(jets))
 
 
-class NSubjettiness(Basis):
+class NSubjettiness(Shares, Basis):
     """The 3m - 4 observables that span m-body phase space (arXiv:1704.08249), named as `tau_2_b0p5`."""
 
     type: Literal["nsubjettiness"] = "nsubjettiness"
@@ -116,7 +117,7 @@ class NSubjettiness(Basis):
 
     def only(self, columns: Sequence[str], jets: Jets) -> Floats:
         members = self._members()
-        return taus(jets, [members[column] for column in columns])
+        return ratio(_sums(jets, [members[column] for column in columns]), self.reference_pt(jets)[:, None])
 
 
 def nsubjettiness(jets: Any, m: int = 30) -> "pd.DataFrame":

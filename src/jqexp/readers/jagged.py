@@ -55,7 +55,7 @@ class Jagged(MappedReader):
 
             def scalar(named: Scalar) -> Array:
                 tree, branch = named.place(self.tree)
-                return tables[tree].numbers(branch, start, stop)
+                return tables[tree].numbers(branch, start, stop, named.optional)
 
             entries = self.entries(
                 stop - start, lambda _, each: _particles(tables[each.tree or self.tree], each, start, stop), scalar

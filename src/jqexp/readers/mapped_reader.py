@@ -28,12 +28,14 @@ def union(parts: Sequence[ak.Array]) -> ak.Array:
 class Scalar(Model):
     """A branch with one number per event, times `scale`. In `tree:branch`, it is in another tree.
 
-    Where the branch holds one of the values under `missing`, the scalar is not known.
+    Where the branch holds one of the values under `missing`, the scalar is not known. Nor is it where an
+    `optional` element, such as `photon_et[0]`, lies beyond the end of its list.
     """
 
     branch: str
     scale: float = 1.0
     missing: list[float] = []
+    optional: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -72,6 +74,8 @@ class MappedReader(Reader):
             raise ValueError("name the particle branches under 'truth:', 'detector:' or both")
         if self.type != "jagged" and any(mapping.count for mapping in self.all_mappings()):
             raise ValueError("only the 'jagged' reader has arrays to 'count'")
+        if self.type != "jagged" and any(scalar.optional for scalar in self.per_event()):
+            raise ValueError("only the 'jagged' reader has 'optional' elements")
         return self
 
     def mappings(self) -> dict[str, list[ParticleMapping]]:

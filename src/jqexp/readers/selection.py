@@ -1,15 +1,16 @@
 """A sample's cuts on events and particles."""
 
 from dataclasses import replace
+from typing import Annotated, Literal
 
 import awkward as ak
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from jqexp.core.arrays import Array, Mask
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.events import Events
-from jqexp.core.particles import Particles
+from jqexp.core.particles import PION_MASS, Particles
 from jqexp.core.plugins import Model, error_at
 from jqexp.readers.base import DETECTOR_HOLES, HOLES, Reader
 from jqexp.readers.expression import Condition, Formula, Term, parse, parse_cuts, passing
@@ -17,7 +18,7 @@ from jqexp.readers.holes import subtract_holes
 from jqexp.readers.species import NEUTRINOS
 from jqexp.readers.values import is_marker
 
-_KINEMATICS = {"pt", "eta", "phi"}
+_KINEMATICS = {"pt", "eta", "phi", "rapidity"}
 
 
 class Selection(Model):
@@ -26,6 +27,7 @@ class Selection(Model):
     An event that fails `events` is dropped. One that fails `trigger` keeps its truth jets, which a correction then
     counts as misses. `weight` is a formula of the event's scalars, such as a prescale, that multiplies its weight.
     Medium holes are subtracted from the particles within `hole_distance` before any cut.
+    `mass` is a hypothesis for all particles, which keep their momenta: a number in GeV, or `pion`.
     """
 
     hole_distance: PositiveFloat = 0.5
@@ -35,13 +37,14 @@ class Selection(Model):
     particles: Condition | None = None
     truth: Condition | None = None
     detector: Condition | None = None
+    mass: Annotated[float, Field(ge=0, le=10)] | Literal["pion"] | None = None
 
     def _cuts(self, *places: str) -> list[Term]:
         return [cut for place in places if (text := getattr(self, place)) for cut in parse_cuts(text)]
 
     def check_names(self, reader: Reader) -> None:
         """Refuse a cut on something that the reader does not provide."""
-        read = reader.collection_fields()
+        read = {level: names | {"rapidity"} for level, names in reader.collection_fields().items()}
         if self.truth and "truth" not in read:
             raise error_at(("select", "truth"), "the reader has no truth particles")
         known = {
@@ -96,16 +99,30 @@ class Selection(Model):
         if holes in read.fields:
             particles = subtract_holes(particles, Particles.from_awkward(read[holes]), self.hole_distance)
             flat |= {"pt": particles.pt, "eta": particles.eta, "mass": particles.mass}
+        if self.mass is not None:
+            particles = replace(
+                particles, mass=np.full(len(particles.pt), PION_MASS if self.mass == "pion" else self.mass)
+            )
+            flat["mass"] = particles.mass
+        cuts = self._cuts("particles", level)
         is_visible = (particles.pt > 0) & ~np.isin(np.abs(particles.pid), NEUTRINOS)
-        return particles.select(is_visible & _passing(self._cuts("particles", level), flat, len(is_visible)))
+        return particles.select(is_visible & _passing(cuts, _with_rapidity(flat, particles, cuts), len(is_visible)))
 
     def after_steps(self, events: Events) -> Events:
-        """Cut again on pt, eta and phi, so that smeared and added particles meet the acceptance of data."""
+        """Cut again on the momenta, so that smeared and added particles meet the acceptance of data."""
         cuts = [cut for cut in self._cuts("particles", "detector") if cut.names <= _KINEMATICS]
         if not cuts:
             return events
-        kept = passing(cuts, events.detector.columns(), len(events.detector.pt))
-        return replace(events, detector=events.detector.select(kept))
+        particles = events.detector
+        kept = passing(cuts, _with_rapidity(particles.columns(), particles, cuts), len(particles.pt))
+        return replace(events, detector=particles.select(kept))
+
+
+def _with_rapidity(fields: dict[str, Array], particles: Particles, cuts: list[Term]) -> dict[str, Array]:
+    """If a cut asks for it, and the reader has no field of that name."""
+    if any("rapidity" in cut.names for cut in cuts):
+        return {"rapidity": particles.rapidity} | fields
+    return fields
 
 
 def event_values(read: ak.Array) -> dict[str, Array]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import awkward as ak
+import numpy as np
 import uproot
 
 from jqexp.core.arrays import Array
@@ -170,8 +171,8 @@ class Table:
             self._last_objects[key] = values
         return values
 
-    def values(self, name: str, start: int, stop: int) -> ak.Array:
-        """A column's numbers, as deeply nested as they are stored."""
+    def values(self, name: str, start: int, stop: int, is_optional: bool = False) -> ak.Array:
+        """A column's numbers, as deeply nested as they are stored. An optional element is NaN where it is lacking."""
         column = self._existing(name)
         values = self._read(name, column.branch, start, stop)
         for member in column.members:
@@ -185,15 +186,17 @@ class Table:
             return values
         if values.ndim == 1:
             raise InputError(f"{self.place}: '{name}' names an element, but the branch holds no list")
+        if is_optional:
+            values = ak.fill_none(ak.pad_none(values, column.element + 1, axis=-1), np.nan)
         too_short = ak.num(values, axis=-1) <= column.element
         if ak.any(too_short):
             entry = start + ak.argmax(too_short if too_short.ndim == 1 else ak.any(too_short, axis=1))
             raise InputError(f"{self.place}, entry {entry}: the list is too short for '{name}'")
         return values[..., column.element]
 
-    def numbers(self, name: str, start: int = 0, stop: int | None = None) -> Array:
+    def numbers(self, name: str, start: int = 0, stop: int | None = None, is_optional: bool = False) -> Array:
         """A column that holds one number in each entry."""
-        values = self.values(name, start, len(self) if stop is None else stop)
+        values = self.values(name, start, len(self) if stop is None else stop, is_optional)
         if values.ndim == 2 and ak.all(ak.num(values) == 1):
             values = ak.flatten(values)
         if values.ndim != 1:

@@ -1,14 +1,15 @@
 """Jet finding with FastJet (arXiv:1111.6097), and cones around given axes."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import awkward as ak
 import fastjet
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
-from jqexp.core.arrays import Floats, Ints, kernel
+from jqexp.core.arrays import Floats, Ints, Mask, kernel
+from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model
 
@@ -19,23 +20,73 @@ Algorithm = Literal["antikt", "kt"]
 _GHOST_PT = 1e-50
 
 
-class JetDefinition(Model):
+JetEdge = Annotated[float, Field(gt=0, le=8)]
+
+
+class _Edge(Model):
+    """With `max_rapidity`, the axis is bounded in rapidity and not in eta."""
+
+    max_rapidity: JetEdge | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_edge(cls, given: Any) -> Any:
+        """`max_eta` takes its value, since it also says how far backgrounds must reach."""
+        if not isinstance(given, dict) or given.get("max_rapidity") is None:
+            return given
+        if given.get("max_eta") not in (None, given["max_rapidity"]):
+            raise ValueError("give either max_eta or max_rapidity")
+        return given | {"max_eta": given["max_rapidity"]}
+
+
+class JetDefinition(_Edge):
     """Anti-kT jets in the E-scheme, stored above `min_pt` (GeV) with their axis in abs(eta) < `max_eta`."""
 
     radius: Annotated[float, Field(gt=0, le=1.5)] = 0.4
-    max_eta: Annotated[float, Field(gt=0, le=8)] = 2.0
+    max_eta: JetEdge = 2.0
     min_pt: PositiveFloat = 60.0
 
+    def is_inside(self, jets: Jets) -> Mask:
+        return np.abs(jets.rapidity if self.max_rapidity else jets.eta) < self.max_eta
 
-class JetChanges(Model):
+    def numbers(self) -> dict[str, float]:
+        """As results state it."""
+        return {name: value for name, value in self if value is not None}
+
+
+class JetChanges(_Edge):
     """The keys of the top-level `jets` that one view sets for itself."""
 
     radius: Annotated[float, Field(gt=0, le=1.5)] | None = None
-    max_eta: Annotated[float, Field(gt=0, le=8)] | None = None
+    max_eta: JetEdge | None = None
     min_pt: PositiveFloat | None = None
 
     def applied_to(self, definition: JetDefinition) -> JetDefinition:
-        return definition.model_copy(update={name: value for name, value in self if value is not None})
+        changes: dict[str, float | None] = {name: value for name, value in self if value is not None}
+        if self.max_eta:
+            changes["max_rapidity"] = self.max_rapidity
+        return definition.model_copy(update=changes)
+
+
+class SmallJets(Model):
+    """Anti-kT jets of `radius` above `min_pt` (GeV), which take the place of the particles."""
+
+    radius: Annotated[float, Field(gt=0, le=1.5)]
+    min_pt: PositiveFloat
+
+    def __call__(self, events: Particles) -> Particles:
+        constituents, event = cluster(events, self.radius, self.min_pt)
+        total = Momenta.of(constituents)
+        of_background = constituents.sum(constituents.pt * constituents.background)
+        return Particles.of(
+            np.bincount(event, minlength=len(events)),
+            pt=total.pt,
+            eta=total.eta,
+            phi=total.phi,
+            mass=total.mass,
+            charge=constituents.sum(constituents.charge),
+            background=of_background > total.pt / 2,
+        )
 
 
 def _members(events: Particles, radius: float, min_pt: float, algorithm: Algorithm) -> tuple[Ints, Ints, Ints]:

@@ -7,8 +7,9 @@ import numpy as np
 import scipy
 from pydantic import Field
 
-from jqexp.core.arrays import Ids
+from jqexp.core.arrays import Floats, Ids
 from jqexp.core.jets import Jets
+from jqexp.core.particles import Particles
 from jqexp.core.plugins import Model
 from jqexp.core.streams import key, mix, uniform
 
@@ -27,13 +28,18 @@ class JetEnergy(Model):
     def largest_factor(self) -> float:
         return self.scale * (1 + _REACH * self.resolution)
 
-    def __call__(self, jets: Jets, events: Ids) -> Jets:
+    def factors(self, jets: Jets, events: Ids) -> Floats:
         """A jet's random number comes from its event's id and its azimuth, so it owes nothing to the chunks."""
         chance = uniform(np.round(jets.phi / _AZIMUTH_STEP).astype(np.int64), mix(events, key("jet energy")))
         noise = np.clip(scipy.special.ndtri(chance), -_REACH, _REACH)
-        factors = self.scale * (1 + self.resolution * noise)
-        particles = jets.particles
-        scaled = replace(
-            particles, pt=particles.pt * factors[particles.row], mass=particles.mass * factors[particles.row]
-        )
-        return replace(jets, particles=scaled, pt=jets.pt * factors)
+        return self.scale * (1 + self.resolution * noise)
+
+    def __call__(self, jets: Jets, events: Ids) -> Jets:
+        factors = self.factors(jets, events)
+        return replace(jets, particles=scaled(jets.particles, factors), pt=jets.pt * factors)
+
+
+def scaled(particles: Particles, factors: Floats) -> Particles:
+    """With each row's four-momenta multiplied by its factor."""
+    of_particles = factors[particles.row]
+    return replace(particles, pt=particles.pt * of_particles, mass=particles.mass * of_particles)

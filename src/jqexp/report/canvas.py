@@ -128,9 +128,10 @@ class Canvas:
         pt = self.pt or self.study.pt
         kind = plain(self.results.style.jets)
         low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (listed(jets, "min_pt"), "")
+        variable = "y" if all("max_rapidity" in each for each in jets) else r"\eta"
         return (
             rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets, $R$ = {listed(jets, 'radius')}, "
-            rf"$|\eta_\mathrm{{jet}}|$ < {listed(jets, 'max_eta')}, {low} < $p_\mathrm{{T}}${high} GeV"
+            rf"$|{variable}_\mathrm{{jet}}|$ < {listed(jets, 'max_eta')}, {low} < $p_\mathrm{{T}}${high} GeV"
         )
 
     def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = ()) -> None:
@@ -146,7 +147,8 @@ class Canvas:
         ]
         if self.study.is_inconclusive():
             notes.append("A closure test is inconclusive")
-        wrapped = [part for line in [*lines, *notes] for part in textwrap.wrap(line, 75, break_long_words=False)]
+        listed_lines = [*map(plain, self.study.selection), *lines, *notes]
+        wrapped = [part for line in listed_lines for part in textwrap.wrap(line, 75, break_long_words=False)]
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
         body = "\n".join(filter(None, [self._collisions(), self._selection(), *wrapped]))
         text = axes.annotate(body, (0, 1), (0, 10), "axes fraction", fontsize=14, **above)

@@ -14,7 +14,8 @@ from jqexp.report.canvas import Canvas, colour, legend, marker, plain
 from jqexp.report.parts import Name, Series, series
 from jqexp.report.spectrum import draw_points
 from jqexp.results.base import Points, Results, StudyResult
-from jqexp.results.spectrum import BinnedPoints
+from jqexp.results.spectrum import BinnedPoints, SpectrumResult
+from jqexp.statistics.chi_square import chi_square, varying_directions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,23 +66,32 @@ class Overlay:
                 if isinstance(points, BinnedPoints):
                     shift = points.global_error * np.array(points.values)[used]
                     systematic = systematic + np.outer(shift, shift)
-            scale = np.sqrt(np.diag(statistical))
             # Only along directions that the statistics can move: a normalised spectrum has one fewer.
-            variances, directions = np.linalg.eigh(ratio(np.asarray(statistical), np.outer(scale, scale)))
-            basis = ratio(directions[:, variances > 1e-8], scale[:, None])
-            difference = basis.T @ np.subtract(other.points.values, self.first.points.values)[used]
-            chi2, ndf = (
-                float(difference @ np.linalg.solve(basis.T @ (statistical + systematic) @ basis, difference)),
-                basis.shape[1],
-            )
+            directions = varying_directions(np.asarray(statistical))
+            difference = np.subtract(other.points.values, self.first.points.values)[used]
+            chi2 = chi_square(difference, np.asarray(statistical + systematic), directions)
+            ndf = directions.shape[1]
             p_value = float(scipy.special.chdtrc(ndf, chi2)) if ndf else 1.0
             agreements.append(Agreement(self.study, "/".join(self.first.name), run, chi2, ndf, p_value))
         return agreements
 
 
-def _kind(each: Series, study: StudyResult) -> tuple[object, ...]:
+def why_not(first: StudyResult, other: StudyResult) -> str | None:
+    """Why two studies of one name are not measurements of one thing, if they are not."""
+    if first.type != other.type:
+        return f"one is a {first.type} and the other a {other.type}"
+    if first.pt != other.pt:
+        return "their pT windows differ"
+    if first.selection != other.selection:
+        return "their tags or cuts differ"
+    if isinstance(first, SpectrumResult) and isinstance(other, SpectrumResult):
+        return first.differs_from(other)
+    return None
+
+
+def _kind(each: Series) -> tuple[object, ...]:
     """What must be equal for two series to be compared."""
-    return each.x, each.x_label, each.y_label, each.pt, getattr(study, "normalise", None)
+    return each.x, each.x_label, each.y_label, each.pt, each.of
 
 
 def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
@@ -92,14 +102,16 @@ def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
         for index, each in enumerate(own):
             found = {reference: each}
             for run, results in others:
-                if study in results.studies and results.studies[study].pt == result.pt:
-                    theirs = [s for s in series(results.studies[study]) if s.correlated]
-                    named = [s for s in theirs if s.name == each.name] or [
-                        s for s in theirs if s.name[1:] == each.name[1:]
-                    ]
-                    paired = named[:1] or theirs[index : index + 1] * (len(theirs) == len(own))
-                    if paired and _kind(paired[0], results.studies[study]) == _kind(each, result):
-                        found[run] = paired[0]
+                if study not in results.studies or why_not(result, results.studies[study]):
+                    continue
+                theirs = [other for other in series(results.studies[study]) if other.correlated]
+                candidates = [other for other in theirs if other.name == each.name]
+                candidates += [other for other in theirs if other.name[1:] == each.name[1:]]
+                if len(theirs) == len(own):
+                    candidates.append(theirs[index])
+                alike = [other for other in candidates if _kind(other) == _kind(each)]
+                if alike:
+                    found[run] = alike[0]
             if len(found) > 1:
                 yield Overlay(study, found)
 

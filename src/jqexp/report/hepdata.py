@@ -33,13 +33,14 @@ def _qualifiers(results: Results, study: StudyResult, each: Series) -> list[dict
     pt = each.pt or study.pt
     window = f"{pt[0]:g} - {pt[1]:g}" if pt else f"> {listed(jets, 'min_pt')}"
     radii = {definition["radius"] for definition in jets}
+    is_in_rapidity = all("max_rapidity" in definition for definition in jets)
     known = [
         ("RE", _text(style.system), ""),
         ("SQRT(S)/NUCLEON", style.sqrt_s_nn and round(1000 * style.sqrt_s_nn, 6), "GeV"),
         ("CENTRALITY", _text(style.centrality), ""),
         ("JET ALGORITHM", _text(f"anti-kT {style.jets}".strip()), ""),
         ("R", radii.pop() if len(radii) == 1 else listed(jets, "radius"), ""),
-        ("ABS(ETARAP(JET))", f"< {listed(jets, 'max_eta')}", ""),
+        ("ABS(YRAP(JET))" if is_in_rapidity else "ABS(ETARAP(JET))", f"< {listed(jets, 'max_eta')}", ""),
         ("PT(JET)", window, "GeV"),
     ]
     return [{"name": name, "value": value} | ({"units": unit} if unit else {}) for name, value, unit in known if value]

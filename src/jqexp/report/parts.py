@@ -44,6 +44,7 @@ class Series:
 
     `caption` is plain text and the axis labels may hold LaTeX. Where `defined` is false there is no value.
     `pt` is its window, if that is not the study's. If its name starts with a view, it has that view's jet definition.
+    `of` is what it is a curve of, with its parameters, if its axes do not say so.
     """
 
     name: Name
@@ -56,6 +57,7 @@ class Series:
     defined: Sequence[bool] | None = None
     correlated: bool = True
     pt: tuple[float, float] | None = None
+    of: str = ""
 
     @property
     def view(self) -> str | None:

@@ -165,7 +165,8 @@ def curve_series(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[Seri
     for name, curve in zip(curve_names(curves), curves, strict=True):
         level = "corrected" if curve.detector_level else "not corrected"
         caption = f"ROC curve of {curve.label} in the view {curve.view}, {level}"
-        yield Series((curve.view, name), caption, "False-positive rate", "", fpr, "True-positive rate", curve.tpr)
+        axes = "False-positive rate", "", fpr, "True-positive rate"
+        yield Series((curve.view, name), caption, *axes, curve.tpr, of=curve.label)
     labels = [f"{curve.view}: {curve.label}" for curve in curves]
     measures = {"auc": "AUC", "bits": "Bits per jet"}
     if all(curve.modified for curve in curves):

@@ -103,7 +103,7 @@ class StudyResult(Record):
     """A study's answer. `remarks` are what a reader must know before quoting it.
 
     `passed` is false if a test failed, and null if no test was conclusive. `jet_definitions` has the radius, `max_eta`
-    and `min_pt` of each view that the result is stated for.
+    and `min_pt` of each view that the result is stated for, and `selection` says in words which of those jets it has.
     """
 
     type: str
@@ -113,6 +113,7 @@ class StudyResult(Record):
     tests: list[Verdict] = []
     jet_counts: list[JetCount] = []
     jet_definitions: dict[str, dict[str, float]] = {}
+    selection: list[str] = []
 
     def name_of(self, record: Record, place: Name) -> Name:
         """The name of a record in this result. By default it is its `place`: fields, keys, and names in lists."""

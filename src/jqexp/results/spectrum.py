@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from jqexp.results.base import Estimate, Matrix, Name, Points, Record, StudyResult, Vector
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     import hist
     import pandas as pd
 
-Normalisation = Literal["bins", "jets", "events", "cross_section"]
+Normalisation = Literal["bins", "jets", "events", "tags", "cross_section", "area"]
+RATIO = "ratio"
 
 
 class BinnedPoints(Points):
@@ -20,6 +22,15 @@ class BinnedPoints(Points):
 
     edges: Vector
     global_error: float = 0.0
+
+    def has_values(self) -> list[bool]:
+        """Of each bin. An empty one has none."""
+        return [value != 0 for value in self.values]
+
+    def total_covariance(self) -> NDArray[np.float64]:
+        """Statistical, systematic and global."""
+        shift = self.global_error * np.array(self.values)
+        return np.add(self.covariance, self.syst_covariance) + np.outer(shift, shift)
 
     def to_hist(self) -> "hist.Hist":
         """The values as they are published, not counts. The variances are the statistical ones."""
@@ -43,11 +54,13 @@ class Spectrum(BinnedPoints):
     (sum of w)^2 / (sum of w^2) over the same jets.
 
     For a groomed observable, `untagged` is the share of untagged jets among them and those in the bins together.
+    For the angle to an event plane, `flow` is the jets' v_n.
     """
 
     jets: int
     effective_jets: float | None = None
     untagged: Estimate | None = None
+    flow: Estimate | None = None
 
 
 class Ratio(BinnedPoints):
@@ -80,16 +93,60 @@ class ResponseReport(Record):
 
 
 class WindowSpectra(Record):
-    """The classes' spectra in one pT window. With a correction, `uncorrected` holds them as measured."""
+    """The classes' spectra in one pT window. With a correction, `uncorrected` holds them as measured.
+
+    In a spectrum against a second observable, they are those of one `slice` in that.
+    """
 
     pt: tuple[float, float] | None
     classes: dict[str, Spectrum]
     ratio: Ratio | None
     uncorrected: dict[str, Spectrum] | None = None
     responses: dict[str, ResponseReport] = {}
+    slice: tuple[float, float] | None = None
 
     def name_in_list(self) -> Name:
-        return (f"pT {self.pt}",)
+        return (f"pT {self.pt}", *([f"slice {self.slice}"] if self.slice else []))
+
+    def named(self) -> dict[str, BinnedPoints]:
+        """The classes, and their ratio."""
+        return {**self.classes, **({RATIO: self.ratio} if self.ratio else {})}
+
+
+class Against(Record):
+    """A spectrum's second observable, and the `edges` of its slices. It `slices_entries`, or else whole jets."""
+
+    observable: str
+    symbol: str
+    unit: str
+    edges: Vector
+    slices_entries: bool
+
+
+class Overlaid(Record):
+    """A table beside the spectrum `of`, in the first view's window with this number, and in the bins that both have.
+
+    `values` and `errors` are the table's, and `own_values` and `own_errors` the spectrum's. Errors are total ones.
+    `chi2` is from the sum of both covariances, with the table's `correlated` sources, and `diagonal_chi2` from its
+    diagonal. Neither has the table's `unused_bins`.
+    """
+
+    label: str
+    of: str
+    window: int
+    source: str
+    theory: bool
+    low: Vector
+    high: Vector
+    values: Vector
+    errors: Vector
+    own_values: Vector
+    own_errors: Vector
+    correlated: list[str]
+    chi2: float
+    ndf: int
+    diagonal_chi2: float
+    unused_bins: int
 
 
 class ViewSpectra(Record):
@@ -134,7 +191,8 @@ class ViewSpectra(Record):
 class SpectrumResult(ViewSpectra, StudyResult):
     """The first view's spectra, and those of any `other_views`. A `correlator`'s are of dSigma/dx.
 
-    `pt` is the first window.
+    `pt` is the first window. `definition` has all keys of its observables and of its cut. A groomed observable's tagged
+    jets start at `least_tagged`. If it is `counted`, each entry of a correlator has the weight 1.
     """
 
     type: Literal["spectrum"] = "spectrum"
@@ -146,6 +204,11 @@ class SpectrumResult(ViewSpectra, StudyResult):
     correction: str | None
     edges: Vector
     other_views: list[ViewSpectra]
+    against: Against | None = None
+    definition: dict[str, Any] = {}
+    least_tagged: float | None = None
+    counted: bool = False
+    overlays: list[Overlaid] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -156,6 +219,22 @@ class SpectrumResult(ViewSpectra, StudyResult):
         others = [_with_window(view, stored) for view in stored["other_views"]]
         normalise = "jets" if stored["correlator"] else "bins"
         return _with_window(stored, stored) | {"other_views": others, "normalise": normalise}
+
+    def differs_from(self, other: "SpectrumResult") -> str | None:
+        """Why the two are not spectra of one thing, if they are not."""
+        if self.observable != other.observable:
+            return f"one is of {self.observable} and the other of {other.observable}"
+        if self.normalise != other.normalise:
+            return f"one is normalised to {self.normalise} and the other to {other.normalise}"
+        if self.against != other.against:
+            return "they are not against the same observable"
+        # A result that was stored without a definition is of one observable, with no cut.
+        plain = {"where": None, "reference": None}
+        own, theirs = self.definition or plain, other.definition or plain
+        for key in own.keys() & theirs.keys():
+            if own[key] != theirs[key]:
+                return f"they differ in '{key}'"
+        return None
 
     def views(self) -> list[ViewSpectra]:
         return [self, *self.other_views]

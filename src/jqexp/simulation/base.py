@@ -20,7 +20,7 @@ class StepContext:
     sample: str
     step: str
     pools: Mapping[str, Any] = field(default_factory=dict)
-    """The stored background pool of each `embed` step, by the step's name."""
+    """The stored background pool of each `embed` or `mix` step, by the step's name."""
 
     def streams(self, events: Events) -> Iterator[np.random.Generator]:
         """A generator for each event, the same whatever the chunk, the worker or the step's parameters."""

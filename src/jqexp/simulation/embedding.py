@@ -1,5 +1,6 @@
 """Embedding into real background events."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Protocol
@@ -124,20 +125,37 @@ def _pick(cumulative: Floats, start: Ints | int, stop: Ints | int, groups: Ids, 
     return np.clip(np.searchsorted(cumulative, target, side="right") - 1, start, np.asarray(stop) - 1)
 
 
-class Embed(Step):
-    """Overlays an event of the sample `into`, of the same class in the scalars of `match`.
+class FromPool(Step):
+    """The event that is drawn is of the same class in the scalars of `match`.
 
     A class is a bin of the given width, a bin between the given edges, or an `exact` whole number such as a run.
-    By default, `centrality` (width 5) and `vz` (width 2) are matched where they are known. Centrality, and any
-    scalar that the embedded events lack, is drawn from the sample `follow`: by default the class that
-    this one is compared with. Background events with a subtracted jet above `veto_pt` (GeV) are not used.
+    By default, `centrality` (width 5) and `vz` (width 2) are matched where they are known. Events with a subtracted
+    jet above `veto_pt` (GeV) are not drawn.
+    """
+
+    match: dict[str, Binning] | None = None
+    veto_pt: PositiveFloat | None = 60.0
+
+    @property
+    @abstractmethod
+    def pool(self) -> str:
+        """The sample that it draws from."""
+
+
+class Embed(FromPool):
+    """Overlays an event of the sample `into`.
+
+    Centrality, and any scalar that the embedded events lack, is drawn from the sample `follow`: by default the class
+    that this one is compared with.
     """
 
     type: Literal["embed"] = "embed"
     into: str
-    match: dict[str, Binning] | None = None
     follow: str | None = None
-    veto_pt: PositiveFloat | None = 60.0
+
+    @property
+    def pool(self) -> str:
+        return self.into
 
     def __call__(self, events: Events, context: StepContext) -> Events:
         """Events that share a background become one group, and so share a fold and a bootstrap draw.
@@ -157,4 +175,27 @@ class Embed(Step):
         start, stop = pool.ranges(scalars, slice_of(events.group, context.seed))
         chosen = pool.events.take(_pick(pool.cumulative, start, stop, events.group, key(context.seed, self.into)))
         detector = events.detector.overlay(pool.particles(chosen))
-        return replace(events, group=chosen.group, scalars=events.scalars | chosen.scalars, detector=detector)
+        scalars = events.scalars | chosen.scalars
+        return replace(events, group=chosen.group, scalars=scalars, own_scalars=events.scalars, detector=detector)
+
+
+class Mix(FromPool):
+    """Draws two events of the sample `with` for each event, for the views with `background_from: mixed_events`."""
+
+    type: Literal["mix"] = "mix"
+    others: str = Field(alias="with")
+
+    @property
+    def pool(self) -> str:
+        return self.others
+
+    def __call__(self, events: Events, context: StepContext) -> Events:
+        if len(events) == 0:
+            return replace(events, mixed_with=(events.detector, events.detector))
+        pool: Pool = context.pools[context.step].load()
+        start, stop = pool.ranges(events.scalars, slice_of(events.group, context.seed))
+        drawn = []
+        for number in range(2):
+            chosen = _pick(pool.cumulative, start, stop, events.id, key(context.seed, "mix", number))
+            drawn.append(pool.particles(pool.events.take(chosen)))
+        return replace(events, mixed_with=tuple(drawn))

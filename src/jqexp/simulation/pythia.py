@@ -14,16 +14,27 @@ _SETTINGS = (
     "Print:quiet = on",
     "Beams:eCM = 5020",
     "HardQCD:all = on",
-    "PhaseSpace:pTHatMin = 90",
-    "PartonLevel:MPI = off",
     "Random:setSeed = on",
 )
+# As the LHC's experiments define their truth: what flies over 10 mm on average does not decay.
+_LONG_LIVED_ARE_STABLE = ("ParticleDecays:limitTau0 = on", "ParticleDecays:tau0Max = 10")
 
 
 def generate(count: int, seed: int) -> Particles:
     """The visible final particles of pp dijets at 5.02 TeV, without an underlying event."""
+    particles, _ = _generated(count, seed, "PhaseSpace:pTHatMin = 90", "PartonLevel:MPI = off")
+    return particles
+
+
+def whole_events(count: int, seed: int, pthat: tuple[float, float]) -> tuple[Particles, float]:
+    """The same with the underlying event, in this range of pT-hat, and that range's cross section in mb."""
+    limits = f"PhaseSpace:pTHatMin = {pthat[0]}", f"PhaseSpace:pTHatMax = {pthat[1]}"
+    return _generated(count, seed, *limits, *_LONG_LIVED_ARE_STABLE)
+
+
+def _generated(count: int, seed: int, *settings: str) -> tuple[Particles, float]:
     pythia = pythia8mc.Pythia("", False)
-    for setting in (*_SETTINGS, f"Random:seed = {seed}"):
+    for setting in (*_SETTINGS, *settings, f"Random:seed = {seed}"):
         pythia.readString(setting)
     if not pythia.init():
         raise RuntimeError("PYTHIA 8 failed to start")
@@ -48,4 +59,4 @@ def generate(count: int, seed: int) -> Particles:
             charge=charge,
         )
         batches.append(particles.select((pt > MIN_PT) & (np.abs(eta) < MAX_ETA) & ~np.isin(abs(pid), NEUTRINOS)))
-    return Particles.concatenate(batches)
+    return Particles.concatenate(batches), pythia.infoPython().sigmaGen()

@@ -20,6 +20,8 @@ PBPB_EFFICIENCY = 0.80
 PP_EFFICIENCY = 0.84
 TRIGGER_PT = 10.0
 """The trigger fires on a track above this, in GeV."""
+LEAST_PHOTON_PT = 45.0
+"""In GeV: three resolutions below tags that start at 60 GeV."""
 # The acceptance of ALICE's tracker.
 _MAX_ETA = 0.9
 _MIN_PT = 0.15
@@ -46,6 +48,23 @@ def drawn_pthat(count: int, low: float, high: float, random: np.random.Generator
 
 
 @dataclass(frozen=True)
+class Photons:
+    """One for each event. A pT of 0 is none."""
+
+    pt: Floats
+    eta: Floats
+    phi: Floats
+
+    def measured(self, random: np.random.Generator) -> "Photons":
+        """By a calorimeter that finds 90% of them, with a resolution of 8%."""
+        is_found = random.random(len(self.pt)) < 0.9
+        return replace(self, pt=self.pt * random.normal(1, 0.08, len(self.pt)) * is_found)
+
+    def branches(self, name: str) -> dict[str, Floats]:
+        return {f"{name}_pt": self.pt, f"{name}_eta": self.eta, f"{name}_phi": self.phi}
+
+
+@dataclass(frozen=True)
 class Dijets:
     """Makes scatterings from jet `shapes` of 1 GeV at eta = phi = 0. A jet keeps exp(-loss) of its pT on average."""
 
@@ -67,6 +86,12 @@ class Dijets:
         azimuth = random.uniform(-np.pi, np.pi, len(pthat))
         recoil = azimuth + random.normal(np.pi, 0.1, len(pthat))
         return self._jets(pthat, azimuth, random).overlay(self._jets(pthat, recoil, random))
+
+    def against_photons(self, count: int, random: np.random.Generator) -> tuple["Photons", Particles]:
+        """Scatterings that each make a photon and one jet. The photon keeps all its energy."""
+        pthat = drawn_pthat(count, LEAST_PHOTON_PT, PTHAT_EDGES[-1], random)
+        photons = Photons(pthat, random.uniform(-_MAX_ETA, _MAX_ETA, count), random.uniform(-np.pi, np.pi, count))
+        return photons, self._jets(pthat, photons.phi + random.normal(np.pi, 0.1, count), random)
 
     def _jets(self, pthat: Floats, azimuth: Floats, random: np.random.Generator) -> Particles:
         count = len(pthat)

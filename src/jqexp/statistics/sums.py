@@ -68,15 +68,18 @@ class Sums:
         for histograms in zip(*named.values(), strict=True):
             yield dict(zip(named, histograms, strict=True))
 
-    def beside(self, name: str, samples: Floats) -> "Sums":
+    def beside(self, name: str, samples: Floats, of_data_only: Floats | None = None) -> "Sums":
         """With one more histogram, given as its value and then its replicas. A correction does not vary it.
 
-        Every kind of replica takes its draws from the start, as the jets' replicas do.
+        Every kind of replica takes its draws from the start, as the jets' replicas do. If the samples depend on
+        a simulation, `of_data_only` are the same with that left as it is.
         """
         tables = {}
         for kind, named in self.tables.items():
             count = len(next(iter(named.values())))
-            if kind in (REPLICAS, DATA_REPLICAS):
+            if kind == DATA_REPLICAS and of_data_only is not None:
+                tables[kind] = named | {name: of_data_only[1 : 1 + count]}
+            elif kind in (REPLICAS, DATA_REPLICAS):
                 tables[kind] = named | {name: samples[1 : 1 + count]}
             else:
                 tables[kind] = named | {name: np.repeat(samples[:1], count, axis=0)}

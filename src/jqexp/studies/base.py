@@ -6,21 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Protocol, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, model_validator
 
 from jqexp.core.arrays import Floats
 from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Pieces
-from jqexp.core.plugins import OneOrMore, Plugin, error_at, fields_of
+from jqexp.core.plugins import OneOrMore, Plugin, error_at, fields_of, first_error, parts_of, scalars_of
 from jqexp.core.windows import Window
 from jqexp.core.work import Work
+from jqexp.observables.jet_formulas import Definitions, JetCut
+from jqexp.readers.expression import Condition, parse
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.views import View
+from jqexp.reconstruction.views import View, tag_of
 from jqexp.results.base import StudyResult
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import ClassViews, ViewName, as_written, view_of
 from jqexp.studies.exposure import Exposure
+from jqexp.studies.references import Reference
 
 # A systematic's result needs no errors, but a study may divide by them.
 _REPLICAS_IN_VARIATION = 20
@@ -41,12 +44,16 @@ JetCounter = Callable[[str, str], float]
 
 @dataclass(frozen=True)
 class Need:
-    """Jets that a study reads. `places` are the keys of the study that name the sample and the view."""
+    """Jets that a study reads, with the particle `fields` and the event `scalars` that they must have.
+
+    `places` are the keys of the study that name the sample and the view.
+    """
 
     sample: str
     view: str
     fields: set[str] = field(default_factory=set)
     places: tuple[str, str] = ("classes", "views")
+    scalars: set[str] = field(default_factory=set)
 
 
 class Context(Compute, Protocol):
@@ -70,6 +77,9 @@ class Context(Compute, Protocol):
     def event_weight(self, sample: str, bootstrap: Bootstrap) -> Floats:
         """The summed weight of the selected events, then its replicas."""
 
+    def tag_weight(self, sample: str, view: str, bootstrap: Bootstrap) -> Floats:
+        """The same of the events that have this view's tag."""
+
     def exposure(self, sample: str) -> Exposure: ...
 
     def is_embedded(self, sample: str) -> bool:
@@ -84,6 +94,8 @@ class Study(Plugin):
 
     An item of `views` may be a mapping, which gives each class a view of its own. `intended_species` are the PDG
     codes that may be stable in one class and decayed in another.
+
+    It has only the jets `where` a condition holds, at every level. `define` names observables for that condition.
     """
 
     kind: ClassVar[str] = "study"
@@ -93,6 +105,8 @@ class Study(Plugin):
     pt: Window | None = None
     replicas: Annotated[int, Field(ge=20, le=100_000)] = 500
     intended_species: list[int] = []
+    where: Condition | None = None
+    define: Definitions = {}
     _nominal: Any = PrivateAttr(None)
     _is_variation: bool = PrivateAttr(False)
 
@@ -105,6 +119,28 @@ class Study(Plugin):
                 raise error_at(("views",), f"give one view for each of: {', '.join(self.classes)}")
         return self
 
+    @model_validator(mode="after")
+    def _can_cut(self) -> Self:
+        if any(each.results is None for each in parts_of(self.define, Reference)):
+            raise error_at(("define",), "a cut can use a designed observable only from an earlier run's 'results'")
+        try:
+            self.cut()
+        except ValidationError as failure:
+            raise error_at(("where",), first_error(failure)) from None
+        return self
+
+    def cut(self) -> JetCut | None:
+        return JetCut(where=self.where, define=self.define) if self.where else None
+
+    def selection(self, views: Mapping[str, View]) -> list[str]:
+        """In words: the tags of its views, and its cut."""
+        tags = [tag_of(view, views) for view in self.reported_views() if view in views]
+        lines = list(dict.fromkeys(tag.caption() for tag in tags if tag))
+        if self.where:
+            defined = [f"{name} is {observable.title()}" for name, observable in self.define.items()]
+            lines.append("; ".join([f"Where {parse(self.where).text}", *defined]))
+        return lines
+
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"views": [as_written(view) for view in self.views]}
 
@@ -113,15 +149,21 @@ class Study(Plugin):
         return (self.pt[0], self.pt[-1]) if self.pt else None
 
     def particle_fields(self) -> set[str]:
-        return fields_of([value for _, value in self])
+        return fields_of([self.cut(), *(value for _, value in self)])
+
+    def event_scalars(self) -> set[str]:
+        return scalars_of([self.cut(), *(value for _, value in self)])
+
+    def need(self, sample: str, view: str, places: tuple[str, str] = ("classes", "views")) -> Need:
+        """Of jets that its observables and its cut are computed for."""
+        return Need(sample, view, self.particle_fields(), places, self.event_scalars())
 
     def derived_views(self, views: Mapping[str, View]) -> dict[str, View]:
         """Further views that the study makes from those of the config."""
         return {}
 
     def needs(self) -> list[Need]:
-        fields = self.particle_fields()
-        return [Need(name, view_of(view, name), set(fields)) for view in self.views for name in self.classes]
+        return [self.need(name, view_of(view, name)) for view in self.views for name in self.classes]
 
     def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
         """The jets of mixed events that it reads. Their views are those of its `needs`, with `MIXED` added."""
@@ -142,6 +184,12 @@ class Study(Plugin):
     def work(self, jets: JetCounter) -> list[Work]:
         """For `jqexp check`: what the study will ask of the workers."""
         return []
+
+    def check_views(self, views: Mapping[str, View]) -> None:
+        """Raise `InputError` if it cannot use its views as the config defines them."""
+
+    def check_files(self) -> None:
+        """Raise `InputError` if a file that it names cannot be used. Called before any jet is made."""
 
     def check(self, context: Context) -> None:
         """Raise `InputError` for what the jets show to be impossible. Called before any study runs."""

@@ -1,19 +1,20 @@
 """The information that the background and its subtraction take from a jet."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
+from jqexp.core.plugins import error_at
 from jqexp.core.work import Work
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.observables.base import Observable
 from jqexp.observables.shapes import Multiplicity
 from jqexp.reconstruction.area import AreaMedian, LearnedCorrection
-from jqexp.reconstruction.views import Cone, View
+from jqexp.reconstruction.views import View
 from jqexp.results.subtraction import LossResult, Performance
 from jqexp.statistics.bootstrap import estimate
 from jqexp.studies.base import Context, JetCounter, Need
@@ -47,6 +48,12 @@ class Loss(ClassifyingStudy):
     classifiers: Scorers = [PFN()]
     threshold: PositiveFloat | None = 1.0
 
+    @model_validator(mode="after")
+    def _keeps_the_same_jets(self) -> Self:
+        if self.where:
+            raise error_at(("where",), "a cut would leave each view other jets; a loss needs the same ones in all")
+        return self
+
     def _subtracted(self) -> list[str]:
         return [view for view in self.views if view not in (self.hard, self.raw)]
 
@@ -71,7 +78,7 @@ class Loss(ClassifyingStudy):
             # meaning without a jet, so it falls back on that too.
             subtractor, cone = views[view].subtract, views[view].cone
             plain = subtractor is None or isinstance(subtractor, LearnedCorrection)
-            turned = {"cone": cone and Cone(around=cone.around, turn=90), "leading_track": 0.0, "max_track": None}
+            turned = {"cone": cone and cone.model_copy(update={"turn": 90.0}), "leading_track": 0.0, "max_track": None}
             derived[name] = views[view].model_copy(update=turned | {"subtract": AreaMedian() if plain else subtractor})
         return derived
 
@@ -97,7 +104,7 @@ class Loss(ClassifyingStudy):
 
     def needs(self) -> list[Need]:
         views = [*self._whole(), *self._thresholded(), *self._turned().values()]
-        return [Need(sample, view, self.particle_fields()) for view in views for sample in self.classes]
+        return [self.need(sample, view) for view in views for sample in self.classes]
 
     def scored_views(self) -> list[str]:
         return [*self._whole(), *self._thresholded()]

@@ -12,6 +12,7 @@ from jqexp.core.jets import Jets
 from jqexp.core.plugins import ConfigPath, Model, Plugin, fields_of, make_plugin
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Observable, SingleObservable
+from jqexp.observables.conventions import as_stored
 
 
 class Reference(Model):
@@ -57,7 +58,7 @@ class Designed(Reference, Observable):
         if not short:
             raise InputError(f"the study '{self.name}' has no observable of at most {self.terms} terms")
         definition = max(short, key=lambda entry: entry["terms"])["definition"]
-        return self.model_copy(update={"definition": make_plugin(definition, "observable")})
+        return self.model_copy(update={"definition": as_stored(make_plugin(definition, "observable"))})
 
     def title(self) -> str:
         return f"{self.name}: {self.definition.title()}" if self.definition else self.name

@@ -1,61 +1,65 @@
 """Distributions of an observable, as measured or corrected, and the ratio of two classes."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
 
 from jqexp.core.arrays import Floats, ratio
-from jqexp.core.errors import InputError
-from jqexp.core.plugins import chosen_from, error_at
-from jqexp.core.windows import BinEdges, WindowEdges
 from jqexp.core.work import Work
 from jqexp.corrections.binned.counting import Binned
 from jqexp.corrections.errors.propagation import ClassSums
-from jqexp.corrections.errors.tilts import MOSTLY_UNSEEN
 from jqexp.corrections.errors.unfolding import Unfolding
-from jqexp.corrections.problem import Target
-from jqexp.observables.base import UNTAGGED, Correlator, NotBasis, Observable
+from jqexp.observables.directions import PlaneAngle
+from jqexp.observables.jet_parts import Fragmentation, LundPlane, Subjets
 from jqexp.results import spectrum as records
 from jqexp.results.base import Verdict
+from jqexp.results.unfolding import UnfoldingReport
 from jqexp.statistics.bootstrap import Bootstrap, effective_from_sums
-from jqexp.statistics.sums import SQUARED, UNWEIGHTED, Sums, measured_sums
-from jqexp.statistics.uncertainty import UNSEEN
-from jqexp.studies.base import Context, JetCounter
+from jqexp.statistics.sums import SQUARED, UNWEIGHTED, Histograms, Sums, measured_sums
+from jqexp.statistics.uncertainty import Measured
+from jqexp.studies.base import Context, JetCounter, Need
 from jqexp.studies.class_views import view_of
-from jqexp.studies.densities import BINS, EXPOSURE, JETS, Densities, SpectrumEntries
+from jqexp.studies.densities import EXPOSURE, JETS, REFERENCE, Densities, SpectrumEntries
+from jqexp.studies.overlays import overlaid
 from jqexp.studies.responses import response_reports
-from jqexp.studies.unfolding import CorrectableStudy
+from jqexp.studies.spectrum_checks import in_panel, remarks, require_jets
+from jqexp.studies.spectrum_keys import SpectrumKeys, least_tagged
 from jqexp.studies.unfolding_reports import reports
 
-# Below this, most of a bin's jets come from elsewhere.
-_LOW_PURITY = 0.5
+
+@dataclass(frozen=True)
+class _ViewSums:
+    """A view's sums as measured. With a correction, also the `corrected` ones as each panel's tests have left them."""
+
+    measured: ClassSums
+    corrected: list[ClassSums]
+    tests: list[Verdict]
+    responses: dict[str, list[records.ResponseReport]]
+    unfolding: dict[str, UnfoldingReport]
+
+    def beside(self, reference: "_ViewSums") -> "_ViewSums":
+        corrected = [
+            own.beside(other, REFERENCE) for own, other in zip(self.corrected, reference.corrected, strict=True)
+        ]
+        measured = self.measured.beside(reference.measured, REFERENCE)
+        return replace(self, measured=measured, corrected=corrected, tests=self.tests + reference.tests)
 
 
-class Spectrum(CorrectableStudy):
+class Spectrum(SpectrumKeys):
     """dN/dx in `bins`, divided by what `normalise` names. The ratio is the first class over the second.
 
-    That is the jets inside the `bins`, all `jets` in the pT window, the selected `events`, or the sample's exposure
-    for a `cross_section`. For a correlator, `bins` means `jets`. More than two numbers in `pt` are the edges of
-    several windows, which come from one unfolding.
+    That is the jets inside the `bins`, all `jets` in the pT window, the selected `events`, those with the view's
+    `tags`, or the sample's exposure for a `cross_section`. With many entries for a jet, `bins` means `jets`, and `area`
+    is the entries inside the bins. More than two numbers in `pt` are the edges of several windows, which come from one
+    unfolding. So do the slices of a second observable, `against`. A `reference` class of triggers is subtracted.
+    Each `overlay` is a table to compare with. Without `bins`, they are the first one's.
     """
 
-    type: Literal["spectrum"] = "spectrum"
-    pt: WindowEdges | None = None  # type: ignore[assignment]
-    observable: Annotated[Observable | Correlator, chosen_from("observable", "correlator"), NotBasis]
-    bins: BinEdges
-    normalise: records.Normalisation = "bins"
-
-    @model_validator(mode="after")
-    def _can_be_corrected(self) -> Self:
-        if self.observable.has_many_entries and self.correct and not self.correct.unbinned:
-            raise error_at(("correct",), "a jet has no single bin in a correlator; correct it with omnifold")
-        return self
-
-    def measured(self) -> list[list[Observable]]:
-        return [[self.observable.per_jet(np.array(self.bins))]]
+    def needs(self) -> list[Need]:
+        reference = self.of_reference()
+        return super().needs() + (reference.needs() if reference else [])
 
     def needs_exposure(self) -> bool:
         return self.normalise == "cross_section"
@@ -65,65 +69,29 @@ class Spectrum(CorrectableStudy):
 
     def work(self, jets: JetCounter) -> list[Work]:
         counted = sum(jets(view_of(view, name), name) for view, name in product(self.views, self.classes))
-        return [*super().work(jets), Work("binned trial", counted, self.replicas)]
-
-    @property
-    def _normalisation(self) -> records.Normalisation:
-        return "jets" if self.normalise == "bins" and self.observable.has_many_entries else self.normalise
-
-    @property
-    def _has_untagged_bin(self) -> bool:
-        return self.observable.groomed and self.bins[0] > UNTAGGED / 2
-
-    def _entries(self, context: Context, view: str) -> SpectrumEntries:
-        return SpectrumEntries(self.observable, self.bins, self.windows(context, view))
-
-    def _measured(self, context: Context, view: str, name: str) -> Sums:
-        (pieces,) = context.pieces(name, view_of(view, name))
-        return measured_sums(context, pieces, self._entries(context, view), self.bootstrap(context))
+        reference = self.of_reference()
+        of_reference = reference.work(jets) if reference else []
+        return [*super().work(jets), Work("binned trial", counted, self.replicas), *of_reference]
 
     def check(self, context: Context) -> None:
         super().check(context)
-        for view, name in product(self.views, self.classes):
-            measured = self._measured(context, view, name).nominal[BINS]
-            for window in np.flatnonzero(measured.sum(axis=1) <= 0).tolist():
-                raise InputError(
-                    f"no jet of sample '{name}' in view '{view_of(view, name)}' lies within the bins{self._in(window)}"
-                )
-            if self.correct:
-                self._require_response(context, name, view, measured)
-            if self.needs_exposure():
-                context.exposure(name)
-
-    def _in(self, window: int) -> str:
-        """Names a pT window, if there are several."""
-        if self.pt is None or len(self.pt) == 2:
-            return ""
-        return f", {self.pt[window]:g} to {self.pt[window + 1]:g} GeV"
-
-    def _require_response(self, context: Context, name: str, view: str, measured: Floats) -> None:
-        assert self.correct
-        response = self.correct.response_of(name)
-        detector, truth = (
-            measured_sums(context, pieces, self._entries(context, view), Bootstrap(replicas=0)).nominal[BINS]
-            for pieces in context.pieces(response, view_of(view, name), self.correct.to)
-        )
-        is_needed = measured != 0
-        if self.correct.type == "bin_by_bin":
-            is_needed |= truth != 0
-        for window, empty in np.argwhere(is_needed & (detector <= 0)):
-            raise InputError(
-                f"the response '{response}' has no detector-level jets in the bin from {self.bins[empty]:g} to "
-                f"{self.bins[empty + 1]:g}{self._in(window)}; widen that bin, or simulate more events"
-            )
+        require_jets(self, context)
+        for name in self.classes if self.needs_exposure() else []:
+            context.exposure(name)
+        if reference := self.of_reference():
+            reference.check(context)
 
     def run(self, context: Context) -> records.SpectrumResult:
         views = []
         tests: list[Verdict] = []
-        for view in self.views:
-            spectra, verdicts = self._view(context, view)
-            views.append(spectra)
-            tests += verdicts
+        reference = self.of_reference()
+        for number, view in enumerate(self.views):
+            sums = self._sums(context, view)
+            if reference:
+                sums = sums.beside(reference._sums(context, reference.views[number]))
+            windows = [self._panel(context, panel, sums) for panel in range(len(self.places()))]
+            views.append(records.ViewSpectra.of(view, windows, sums.unfolding))
+            tests += sums.tests
         return records.SpectrumResult(
             **dict(views[0]),
             other_views=views[1:],
@@ -132,83 +100,125 @@ class Spectrum(CorrectableStudy):
             symbol=self.observable.symbols()[0],
             unit=self.observable.unit,
             correlator=self.observable.has_many_entries,
-            normalise=self._normalisation,
+            counted=isinstance(self.observable, Fragmentation | Subjets | LundPlane),
+            normalise=self.normalisation(),
             correction=self.correct.type if self.correct else None,
             edges=self.bins,
+            against=self._against(),
+            definition=self.definition(),
+            least_tagged=least_tagged(self.observable),
             tests=tests,
-            remarks=[remark for spectra in views for remark in self._remarks(spectra)],
+            remarks=[remark for spectra in views for remark in remarks(self, spectra)],
         )
 
-    def _view(self, context: Context, view: str) -> tuple[records.ViewSpectra, list[Verdict]]:
+    def judge(self, result: records.SpectrumResult) -> records.SpectrumResult:
+        """Tables are compared last, with all errors in."""
+        return result.model_copy(update={"overlays": [overlaid(each, result) for each in self.overlay]})
+
+    def _against(self) -> records.Against | None:
+        if self.against is None:
+            return None
+        second = self.against.observable
+        return records.Against(
+            observable=second.title(),
+            symbol=second.symbols()[0],
+            unit=second.unit,
+            edges=self.against.bins,
+            slices_entries=second.has_many_entries,
+        )
+
+    def _densities(self, panel: int) -> Densities:
+        return Densities(panel, self.bins, self.normalisation(), self.reference.scale if self.reference else None)
+
+    def _sums(self, context: Context, view: str) -> _ViewSums:
         edges = self.windows(context, view)
-        densities = [Densities(number, self.bins, self._normalisation) for number in range(len(edges) - 1)]
-        measured = self._with_exposure(context, ClassSums({n: self._measured(context, view, n) for n in self.classes}))
-        windows = [self._window(context, each, measured, measured) for each in densities]
+        entries = SpectrumEntries(self.binning(), edges)
+        by_class = {}
+        for name in self.classes:
+            (pieces,) = context.pieces(name, view_of(view, name))
+            sums = measured_sums(context, pieces, entries, self.bootstrap(context))
+            by_class[name] = self._with_exposure(context, sums, name, view, is_corrected=False)
+        measured = ClassSums(by_class)
         if self.correct is None:
-            return records.ViewSpectra.of(view, windows), []
+            return _ViewSums(measured, [], [], {}, {})
 
-        # A binned method has a bin for the untagged jets, below all others.
-        unfolded_edges = [UNTAGGED / 2, *self.bins] if self._has_untagged_bin else self.bins
-        (observables,) = self.measured()
-        unfolding = self.unfold(context, view, Target(observables[0], unfolded_edges, edges, observables))
-        sums = self._with_exposure(context, unfolding.sums(self._entries(context, view), context))
-        responses = self._responses(context, view, unfolding)
+        unfolding = self.unfold(context, view, self.target(edges))
+        unfolded = unfolding.sums(entries, context)
+        by_class = {name: self._with_exposure(context, own, name, view, True) for name, own in unfolded.classes.items()}
+        unfolded = replace(unfolded, classes=by_class)
         tests = unfolding.verdicts(view)
-        for number, each in enumerate(densities):
-            judged, verdicts = _sized(sums, number).judged(each.shares, self.correct.tolerance, view + self._in(number))
+        corrected = []
+        for panel in range(len(self.places())):
+            shares = self._densities(panel).shares
+            judged, verdicts = _sized(unfolded, panel).judged(
+                shares, self.correct.tolerance, view + in_panel(self, panel)
+            )
+            corrected.append(judged)
             tests += verdicts
-            own = {name: by_window[number] for name, by_window in responses.items()}
-            update = {"uncorrected": windows[number].classes, "responses": own}
-            windows[number] = self._window(context, each, judged, measured).model_copy(update=update)
         diagnostics = reports(unfolding, self.correct, (edges[0], edges[-1]), context, view)
-        return records.ViewSpectra.of(view, windows, diagnostics), tests
+        return _ViewSums(measured, corrected, tests, self._responses(context, view, unfolding), diagnostics)
 
-    def _with_exposure(self, context: Context, sums: ClassSums) -> ClassSums:
-        """Events that are counted are resampled with their jets."""
+    def _with_exposure(self, context: Context, sums: Sums, name: str, view: str, is_corrected: bool) -> Sums:
+        """Events and tags that are counted are resampled with their jets."""
+        bootstrap = Bootstrap(context.seed, sums.replica_count)
+        if self.normalise == "tags" or self.reference:
+            tags = context.tag_weight(name, view_of(view, name), bootstrap)
+            if not (is_corrected and self.correct):
+                return sums.beside(EXPOSURE, tags)
+            # The unfolded jets are those of all true tags, also of the ones that were lost or left their window.
+            response = self.correct.response_of(name)
+            true = context.tag_weight(response, self.correct.to, bootstrap)
+            factors = ratio(true, context.tag_weight(response, view_of(view, name), bootstrap))
+            return sums.beside(EXPOSURE, tags * factors, of_data_only=tags * factors[0])
         if not self.counts_events():
             return sums
-        classes = {}
-        for name, own in sums.classes.items():
-            exposure = context.exposure(name) if self.needs_exposure() else None
-            given = exposure.given() if exposure else None
-            if given:
-                samples: Floats = np.full(1 + own.replica_count, given)
-            else:
-                samples = context.event_weight(name, Bootstrap(context.seed, own.replica_count))
-                samples = samples * (exposure.t_aa if exposure and exposure.t_aa else 1)
-            classes[name] = own.beside(EXPOSURE, samples)
-        return replace(sums, classes=classes)
+        exposure = context.exposure(name) if self.needs_exposure() else None
+        if exposure and (given := exposure.given()):
+            return sums.beside(EXPOSURE, np.full(1 + sums.replica_count, given))
+        per_event = exposure.t_aa if exposure and exposure.t_aa else 1
+        return sums.beside(EXPOSURE, per_event * context.event_weight(name, bootstrap))
 
-    def _window(
-        self, context: Context, densities: Densities, sums: ClassSums, measured: ClassSums
-    ) -> records.WindowSpectra:
+    def _panel(self, context: Context, panel: int, sums: _ViewSums) -> records.WindowSpectra:
+        as_measured = self._spectra(context, panel, sums.measured, sums.measured)
+        if not sums.corrected:
+            return as_measured
+        responses = {name: by_window[panel] for name, by_window in sums.responses.items()}
+        update = {"uncorrected": as_measured.classes, "responses": responses}
+        return self._spectra(context, panel, sums.corrected[panel], sums.measured).model_copy(update=update)
+
+    def _spectra(self, context: Context, panel: int, sums: ClassSums, measured: ClassSums) -> records.WindowSpectra:
         """From these `sums`. Jets are counted as they were `measured`."""
+        densities = self._densities(panel)
         errors = {name: context.exposure(name).error if self.needs_exposure() else 0.0 for name in self.classes}
 
         def spectrum(name: str) -> records.Spectrum:
+            def measure(function: Callable[[Histograms], Floats]) -> Measured:
+                return sums.measure(lambda classes: function(densities.net(classes, name)))
+
             own = measured.classes[name]
-            untagged = None
-            if self._has_untagged_bin:
-                untagged = sums.measure(lambda classes: densities.untagged_share(classes[name])).estimate()
             counter = replace(densities, normalise="jets") if self.observable.has_many_entries else densities
             squares = counter.counted(next(own.of_kind(SQUARED)))
             return records.Spectrum(
-                **dict(sums.measure(lambda classes: densities.density(classes[name])).points()),
+                **dict(measure(densities.density).points()),
                 edges=self.bins,
                 global_error=errors[name],
                 jets=round(counter.counted(next(own.of_kind(UNWEIGHTED)))),
                 effective_jets=effective_from_sums(counter.counted(own.nominal), squares),
-                untagged=untagged,
+                untagged=measure(densities.untagged_share).estimate() if self.has_untagged_bin() else None,
+                flow=measure(densities.flow).estimate() if isinstance(self.observable, PlaneAngle) else None,
             )
 
-        pt = self.pt and self.pt[densities.window : densities.window + 2]
+        pt, part = self.places()[panel]
         quotient = self._ratio(densities, sums, errors) if len(self.classes) > 1 else None
-        return records.WindowSpectra(pt=pt, classes={name: spectrum(name) for name in self.classes}, ratio=quotient)
+        classes = {name: spectrum(name) for name in self.classes}
+        return records.WindowSpectra(pt=pt, slice=part, classes=classes, ratio=quotient)
 
     def _ratio(self, densities: Densities, sums: ClassSums, global_errors: dict[str, float]) -> records.Ratio:
         top, bottom = self.classes[:2]
-        nominal = sums.nominal[top], sums.nominal[bottom]
-        quotient = sums.measure(lambda classes: densities.quotient(classes[top], classes[bottom], nominal))
+        nominal = densities.net(sums.nominal, top), densities.net(sums.nominal, bottom)
+        quotient = sums.measure(
+            lambda classes: densities.quotient(densities.net(classes, top), densities.net(classes, bottom), nominal)
+        )
         return records.Ratio(
             **dict(quotient.points()),
             edges=self.bins,
@@ -220,7 +230,7 @@ class Spectrum(CorrectableStudy):
 
     def _responses(self, context: Context, view: str, unfolding: Unfolding) -> dict[str, list[records.ResponseReport]]:
         assert self.correct
-        if self.observable.has_many_entries or self._is_variation:
+        if self.observable.has_many_entries or self.against or self._is_variation:
             return {}
         calls = []
         for name, problem in unfolding.problems.items():
@@ -228,42 +238,11 @@ class Spectrum(CorrectableStudy):
             calls.append((Binned.of(problem, context), problem.target.windows, len(self.bins) - 1, *names))
         return dict(zip(unfolding.problems, context.map(response_reports, calls, "responses"), strict=True))
 
-    def _remarks(self, spectra: records.ViewSpectra) -> list[str]:
-        remarks = []
-        for number, window in enumerate(spectra.windows):
-            where = f"view '{spectra.view}'{self._in(number)}"
-            for sample, spectrum in window.classes.items():
-                if 0 in spectrum.values:
-                    remarks.append(f"'{sample}' has empty bins in {where}, whose error of zero is no limit.")
-                if self.correct and not self.observable.has_many_entries:
-                    remarks += _prior_remarks(spectrum, sample, where)
-            for response in window.responses.values() if self.correct and self.correct.type == "bin_by_bin" else []:
-                purity = np.median(response.purity)
-                if purity < _LOW_PURITY:
-                    remarks.append(
-                        f"The median purity in {where} is {purity:.0%}, so bin-by-bin factors lean on the "
-                        f"simulation '{response.sample}'. Quote the systematic error, or use bayes or omnifold."
-                    )
-        return list(dict.fromkeys(remarks))
 
-
-def _prior_remarks(spectrum: records.Spectrum, sample: str, where: str) -> list[str]:
-    """Say so if the error from a tilt that is not recovered moves a large share of the jets."""
-    widths = np.diff(spectrum.edges)
-    error = spectrum.sources.get(f"{UNSEEN}: {sample}", np.zeros(len(widths)))
-    moved = float(ratio(error @ widths / 2, np.abs(spectrum.values) @ widths))
-    if moved < MOSTLY_UNSEEN:
-        return []
-    return [
-        f"The spectrum of '{sample}' in {where} is largely the simulation's: the detector sees too little of this "
-        f"observable. A change in it that moves {moved:.0%} of the jets would not be recovered."
-    ]
-
-
-def _sized(sums: ClassSums, window: int) -> ClassSums:
-    """With each test's pseudo-data scaled to their class's yield in this window, as a yield's bias needs."""
+def _sized(sums: ClassSums, panel: int) -> ClassSums:
+    """With each test's pseudo-data scaled to their class's yield in this panel, as a yield's bias needs."""
     closures = []
     for closure in sums.closures:
-        of_class = sums.classes[closure.test.of_class].nominal[JETS][window]
-        closures.append(closure.scaled(float(ratio(of_class, closure.truth.nominal[JETS][window]))))
+        of_class = sums.classes[closure.test.of_class].nominal[JETS][panel]
+        closures.append(closure.scaled(float(ratio(of_class, closure.truth.nominal[JETS][panel]))))
     return replace(sums, closures=closures)

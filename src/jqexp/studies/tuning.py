@@ -78,7 +78,7 @@ class Tuning(ClassifyingStudy):
         return {name: base.model_copy(update={"subtract": each}) for name, each in varied.items()}
 
     def needs(self) -> list[Need]:
-        return [Need(sample, view, self.particle_fields()) for view in self._choices() for sample in self.classes]
+        return [self.need(sample, view) for view in self._choices() for sample in self.classes]
 
     def compared_views(self) -> list[str]:
         return list(self._choices())[:1]

@@ -13,14 +13,15 @@ from jqexp.core.pieces import Choice, Pieces, subsets
 from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
-from jqexp.corrections.counted import Counted, lowest_clean_pt
+from jqexp.corrections.counted import Counted, Uncorrelated, lowest_clean_pt
 from jqexp.corrections.errors.closure import ClosureTest
 from jqexp.corrections.errors.driver import Wanted
 from jqexp.corrections.errors.independence import require_one_prior, share_events
 from jqexp.corrections.errors.unfolding import Recipe, Unfolding
 from jqexp.corrections.problem import Problem, Source, Target
 from jqexp.observables.base import Observable
-from jqexp.reconstruction.views import MIXED, View, lineage
+from jqexp.reconstruction.views import MIXED, View, lineage, tag_of
+from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.base import Context, JetCounter, Need, Study
 from jqexp.studies.class_views import view_of
 
@@ -56,7 +57,7 @@ class CorrectableStudy(Study):
         for view, name in product(self.views, self.classes):
             for sample in (self.correct.response_of(name), *self.correct.closure_samples_of(name, self.classes)):
                 for level in (view_of(view, name), self.correct.to):
-                    needs.append(Need(sample, level, self.particle_fields(), ("correct", "correct")))
+                    needs.append(self.need(sample, level, ("correct", "correct")))
         return needs
 
     def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
@@ -67,9 +68,14 @@ class CorrectableStudy(Study):
         for view, name in product(self.views, self.classes):
             own = view_of(view, name)
             is_measured = all(views[each].source == "detector" for each in lineage(own, views))
-            if is_measured and is_embedded(self.correct.response_of(name)) and not is_embedded(name):
+            if is_measured and self._lacks_combinatorial(name, is_embedded) and not tag_of(own, views):
                 needs.append(Need(name, own + MIXED))
         return needs
+
+    def _lacks_combinatorial(self, name: str, is_embedded: Callable[[str], bool]) -> bool:
+        """Whether the response of this class leaves out jets that the class has."""
+        assert self.correct
+        return is_embedded(self.correct.response_of(name)) and not is_embedded(name)
 
     def reported_views(self) -> list[str]:
         return [self.correct.to] if self.correct else super().reported_views()
@@ -137,8 +143,8 @@ class CorrectableStudy(Study):
         return (lowest, np.inf) if lowest > stored_from else None
 
     def _data(self, context: Context, name: str, view: str) -> Source:
-        def unfolded_pieces(of_view: str) -> Pieces:
-            (pieces,) = context.pieces(name, of_view)
+        def unfolded_pieces(of_view: str, sample: str = name) -> Pieces:
+            (pieces,) = context.pieces(sample, of_view)
             choice = self.unfolded_events()
             return subsets(pieces, choice) if choice else pieces
 
@@ -147,6 +153,15 @@ class CorrectableStudy(Study):
         data = Source.of(context, unfolded_pieces(own), counted=counted)
         if Need(name, own + MIXED) in self.mixed_needs(context.is_embedded, context.views):
             return data.less(unfolded_pieces(own + MIXED), context)
+        if tag_of(own, context.views) and self._lacks_combinatorial(name, context.is_embedded):
+            assert self.correct
+            if not self.correct.takes_negative_weights():
+                raise InputError("this method cannot subtract the jets that are uncorrelated with a tag")
+            response = self.correct.response_of(name)
+            measured, simulated = (context.tag_weight(each, own, Bootstrap(replicas=0))[0] for each in (name, response))
+            return data.less(
+                [Uncorrelated(each, measured / simulated) for each in unfolded_pieces(own, response)], context
+            )
         return data
 
     def _simulation(self, context: Context, sample: str, name: str, view: str) -> Source:
@@ -174,7 +189,7 @@ class CorrectableStudy(Study):
         for sample in self.correct.closure_samples_of(name, self.classes):
             others[sample] = self._simulation(context, sample, name, view)
         response = self._response(context, name, view)
-        calls = [(response.rows, other.rows) for other in others.values()]
+        calls = [(response.rows, other.own_rows) for other in others.values()]
         for sample, is_shared in zip(others, context.map(share_events, calls, "comparing events"), strict=True):
             if is_shared:
                 raise InputError(

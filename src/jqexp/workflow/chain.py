@@ -11,7 +11,7 @@ import awkward as ak
 import numpy as np
 
 from jqexp.config.samples import Sample
-from jqexp.core.arrays import Floats, Ids
+from jqexp.core.arrays import Floats
 from jqexp.core.compute import InMemory
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
@@ -20,10 +20,13 @@ from jqexp.readers.files import InputFile
 from jqexp.readers.repeats import fingerprints
 from jqexp.readers.survey import check_particles
 from jqexp.reconstruction.clustering import JetDefinition, cluster
-from jqexp.reconstruction.views import JetFinder, View, lineage
+from jqexp.reconstruction.finder import JetFinder
+from jqexp.reconstruction.tags import TAG_SCALARS
+from jqexp.reconstruction.views import View, lineage
 from jqexp.simulation.base import StepContext
+from jqexp.simulation.embedding import Embed
 from jqexp.workflow.cache import Stored, hashed_name, writing
-from jqexp.workflow.store import write_part
+from jqexp.workflow.store import EventWeights, write_part
 
 # Events go through the steps and the jet finding in batches of about this many particles. That keeps the memory low
 # and the arrays in the processor's cache, and still spreads the cost of a call over many small events.
@@ -67,7 +70,10 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Chain:
-    """All that turns one sample's events into jets. `pools` serve its `embed` step."""
+    """All that turns one sample's events into jets. `pools` serve its `embed` and `mix` steps.
+
+    It `shares_step_scalars` if its truth jets need a scalar that a step adds, such as an event plane.
+    """
 
     name: str
     sample: Sample
@@ -75,13 +81,18 @@ class Chain:
     definition: JetDefinition
     seed: int
     pools: dict[str, Stored] = field(default_factory=dict)
+    shares_step_scalars: bool = False
+
+    @property
+    def is_embedded(self) -> bool:
+        return any(isinstance(step, Embed) for step in self.sample.steps.values())
 
     def uses_detector(self, view: str) -> bool:
         return any(self.views[name].source == "detector" for name in lineage(view, self.views))
 
     def needs_steps(self, view: str) -> bool:
         """Embedding regroups events by their background, which concerns their truth jets too."""
-        return bool(self.sample.steps) and (self.uses_detector(view) or bool(self.pools))
+        return bool(self.sample.steps) and (self.uses_detector(view) or self.is_embedded or self.shares_step_scalars)
 
     def read(self, chunk: Chunk) -> tuple[Events, Counter[str]] | None:
         """The selected events and their cutflow, or nothing if the file is bad and may be skipped."""
@@ -151,14 +162,6 @@ def _pthat(events: Events, chunk: Chunk) -> Floats:
 
 
 @dataclass(frozen=True)
-class EventWeights:
-    """The selected events of a chunk, with or without jets."""
-
-    group: Ids
-    weight: Floats
-
-
-@dataclass(frozen=True)
 class Order:
     """What one sample lacks of a chunk: the `parts` of some views, and perhaps its `events`."""
 
@@ -168,7 +171,7 @@ class Order:
     events: Stored | None = None
 
     def needs_steps(self) -> bool:
-        return any(map(self.chain.needs_steps, self.parts)) or bool(self.chain.pools)
+        return any(map(self.chain.needs_steps, self.parts)) or self.chain.is_embedded
 
 
 class SampleError(InputError):
@@ -202,12 +205,16 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
     found: dict[str, list[Jets]] = {view: [] for view in order.parts}
     cutflows = {view: counted.copy() for view in order.parts}
     groups = []
+    tags: dict[str, list[EventWeights]] = {view: [] for view in order.parts}
     for batch in chain.batches(events, order.needs_steps()):
         groups.append(batch.group)
-        finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy)
+        finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy, chain.is_embedded)
         for view in order.parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
+            is_tagged = finder(view).is_tagged
+            if is_tagged is not None:
+                tags[view].append(EventWeights(batch.group[is_tagged], batch.weight[is_tagged]))
     prints = fingerprints(events.detector)
     for view, part in order.parts.items():
         jets = Jets.concatenate(found[view])
@@ -215,7 +222,9 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
             # This part must be the same whether or not another view had the steps run.
             order_by_id = np.argsort(events.id)
             rows = order_by_id[np.searchsorted(events.id, jets.event, sorter=order_by_id)]
-            jets = replace(jets, scalars={name: values[rows] for name, values in events.scalars.items()})
-        write_part(part, jets, cutflows[view], prints[np.isin(events.id, jets.event)])
+            as_read = {name: values[rows] for name, values in events.scalars.items()}
+            of_tags = {name: values for name, values in jets.scalars.items() if name in TAG_SCALARS}
+            jets = replace(jets, scalars=as_read | of_tags)
+        write_part(part, jets, cutflows[view], prints[np.isin(events.id, jets.event)], EventWeights.joined(tags[view]))
     if order.events:
         order.events.save(EventWeights(np.concatenate(groups), events.weight))

@@ -44,7 +44,7 @@ def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
                 # A learned subtractor's jets must wait for the sample that it trains on.
                 for need in study.needs() if plan.config.with_training(study.needs()) == study.needs() else []:
                     if plan.config.split_half(need.sample)[0] == sample:
-                        count_jets(session, need.sample, need.view, study.pt_range())
+                        count_jets(session.for_study(name), need.sample, need.view, study.pt_range())
     return session
 
 
@@ -55,21 +55,23 @@ def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
     for name, study in plan.config.studies.items():
         with blamed_on(plan.source, "studies", name):
             if not waits_for_others(study):
-                study.check(session)
+                study.check(session.for_study(name))
     nominal: dict[str, StudyResult] = {}
     for name, study in plan.config.studies.items():
         with blamed_on(plan.source, "studies", name):
             ready = with_finished(study, nominal, folder)
+            own = session.for_study(name)
             if waits_for_others(study):
-                ready.check(session)
-            nominal[name] = with_counts(ready.run(session.for_study(name)), study, session)
+                ready.check(own)
+            nominal[name] = with_counts(ready.run(own), study, own)
     shifts = _shifts(plan, workers, nominal, folder)
     studies = {}
     for name, study in plan.config.studies.items():
-        studies[name] = study.judge(with_systematics(name, nominal[name], shifts[name], plan.config))
+        with blamed_on(plan.source, "studies", name):
+            studies[name] = study.judge(with_systematics(name, nominal[name], shifts[name], plan.config))
     return Results(
         name=plan.config.name,
-        jets=dict(plan.config.jets),
+        jets=plan.config.jets.numbers(),
         style=_style(plan.config),
         samples={name: sample_report(session, name) for name in plan.samples},
         studies=studies,
@@ -96,8 +98,8 @@ def _shifts(
                 study = with_finished(variation.plan.config.studies[name], nominal, folder)
                 study = study.for_variation(nominal[name])
                 try:
-                    study.check(session)
-                    moved = shifts_of(study.run(session), nominal[name])
+                    study.check(session.for_study(name))
+                    moved = shifts_of(study.run(session.for_study(name)), nominal[name])
                 except InputError as problem:
                     raise InputError(f"studies.{name}: {problem}") from None
                 shifts[name].setdefault(variation.name, []).append(moved)

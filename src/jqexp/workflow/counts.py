@@ -36,6 +36,6 @@ def with_counts(result: StudyResult, study: Study, session: Session) -> StudyRes
         if is_carried_by_few(each.jets, each.effective_jets)
     ]
     known = [view for view in study.reported_views() if view in session.views]
-    definitions = {view: dict(session.definition_of(view)) for view in known}
+    definitions = {view: session.definition_of(view).numbers() for view in known}
     update = {"jet_counts": counts, "jet_definitions": definitions, "remarks": [*result.remarks, *remarks]}
-    return result.model_copy(update=update)
+    return result.model_copy(update=update | {"selection": study.selection(session.views)})

@@ -3,16 +3,14 @@
 from importlib.resources import files
 from pathlib import Path
 
-import awkward as ak
 import numpy as np
-import uproot
 
 from jqexp.core.paths import absolute
 from jqexp.core.streams import key
-from jqexp.readers.root import NOTE_KEY, SEED_KEY
 from jqexp.results.folder import OutputFolder
 from jqexp.simulation.pythia import generate
 from jqexp.simulation.quenching import toy_quench
+from jqexp.workflow.generated import write_events
 from jqexp.workflow.workers import Job, started
 
 CONFIG = "demo.yaml"
@@ -43,20 +41,8 @@ def write_sample(path: Path, count: int, strength: float | None) -> None:
     """A TTree of events, toy-quenched unless `strength` is None. The file's name seeds the generator."""
     seed = key(path.name) % 900_000_000 + 1
     particles = generate(count, seed)
+    note = ""
     if strength is not None:
         particles = toy_quench(particles, strength, np.random.default_rng(seed))
-    types = {"pt": "f4", "eta": "f4", "phi": "f4", "mass": "f4", "pid": "i4", "charge": "i1"}
-    columns = ak.zip({name: getattr(particles, name).astype(dtype) for name, dtype in types.items()})
-    branches = {"particles": ak.unflatten(columns, particles.counts), "weight": ak.Array(np.ones(count))}
-    with uproot.recreate(path) as file:
-        tree = file.mktree(
-            "events",
-            {name: values.type.content for name, values in branches.items()},
-            counter_name=lambda _: "n",
-            field_name=lambda _, inner: inner,
-        )
-        tree.extend(branches)
-        # A ROOT file's bytes hold the time and its own path, so the events' random numbers must not follow them.
-        file[SEED_KEY] = path.name
-        if strength is not None:
-            file[NOTE_KEY] = f"toy quenching, strength {strength:g}"
+        note = f"toy quenching, strength {strength:g}"
+    write_events(path, particles, 1.0, path.name, note)

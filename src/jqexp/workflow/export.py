@@ -11,7 +11,7 @@ from jqexp.core.arrays import Array
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
 from jqexp.core.paths import absolute
-from jqexp.core.plugins import fields_of, first_error, make_plugin
+from jqexp.core.plugins import fields_of, first_error, make_plugin, scalars_of
 from jqexp.learning.compute import apply_model, tabulate
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.symbolic import identifier, identifiers
@@ -74,6 +74,7 @@ def export(
         raise InputError(f"--observable: {first_error(failure)}") from None
     models = _models(results, scores, need.view)
     need.fields.update(fields_of([*chosen, *(model.classifier for model in models.values())]))
+    need.scalars.update(scalars_of([*chosen, *(model.classifier for model in models.values())]))
     session = session_for(need, plan, workers)
     count_jets(session, need.sample, need.view, None)
 

@@ -12,10 +12,11 @@ from jqexp.core.compute import Handle
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Piece
 from jqexp.core.streams import half_of
+from jqexp.observables.jet_formulas import JetCut
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.workflow.cache import Stored
-from jqexp.workflow.store import read_part
+from jqexp.workflow.store import EventWeights, read_part, read_tags
 
 PIECE_BYTES = 10_000_000
 """Of a piece's files, in all its views together. In memory, with its observables' work, that is about 100 MB."""
@@ -44,6 +45,7 @@ class StoredPiece(Piece):
     half: int | None = None
     learned: LearnedPt | None = None
     min_constituent_pt: float = 0.0
+    cut: JetCut | None = None
 
     def load(self) -> Jets:
         return self.within(None)
@@ -53,7 +55,9 @@ class StoredPiece(Piece):
         if self.learned:
             jets = self.learned(jets)
             jets = jets.select(jets.within(pt))
-        return jets.above(self.min_constituent_pt) if self.min_constituent_pt else jets
+        if self.min_constituent_pt:
+            jets = jets.above(self.min_constituent_pt)
+        return jets.select(self.cut(jets)) if self.cut else jets
 
     def _read(self, pt: tuple[float, float] | None) -> Iterator[Jets]:
         for path, scale in self.parts:
@@ -72,7 +76,15 @@ def runs_of(sizes: Sequence[int]) -> list[slice]:
 
 def event_weight(parts: list[tuple[Stored, float]], half: int | None, bootstrap: Bootstrap) -> Floats:
     """The summed weight of these parts' events, then its replicas."""
-    loaded = [(stored.load(), scale) for stored, scale in parts]
+    return _summed([(stored.load(), scale) for stored, scale in parts], half, bootstrap)
+
+
+def tag_weight(piece: list[tuple[Path, float]], half: int | None, bootstrap: Bootstrap) -> Floats:
+    """The same of the events that have the tag of these parts' view."""
+    return _summed([(read_tags(path), scale) for path, scale in piece], half, bootstrap)
+
+
+def _summed(loaded: list[tuple[EventWeights, float]], half: int | None, bootstrap: Bootstrap) -> Floats:
     groups = np.concatenate([events.group for events, _ in loaded])
     weights = np.concatenate([events.weight * scale for events, scale in loaded])
     if half is not None:

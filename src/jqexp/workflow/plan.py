@@ -11,7 +11,7 @@ from jqexp.core.errors import InputError
 from jqexp.core.plugins import Acceptance, parts_of
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.views import lineage
-from jqexp.simulation.embedding import Embed
+from jqexp.simulation.embedding import FromPool
 from jqexp.studies.base import Need
 from jqexp.workflow.acceptances import Acceptances
 from jqexp.workflow.biased_cuts import refuse_jet_dependent_cuts
@@ -87,6 +87,7 @@ class Plan:
         for name, study in config.studies.items():
             with blamed_on(source, "studies", name):
                 studies[name] = with_stored(study)
+                studies[name].check_files()
         config = revalidated(config, source, {name: each.reader for name, each in inputs.items()}, studies)
         needs = only or [need for study in studies.values() for need in config.needs_of(study)]
         probe = Probe(config, inputs)
@@ -99,11 +100,14 @@ class Plan:
                 continue
             pools: dict[str, PoolPlan] = {}
             for key, step in sample.steps.items():
-                if isinstance(step, Embed):
+                if isinstance(step, FromPool):
                     with blamed_on(source, "samples", name, "steps", key):
                         pools[key] = PoolPlan.of(config, name, step, inputs, surveyor.cache)
             stored = {key: pool.stored for key, pool in pools.items()}
-            chain = Chain(name, sample, acceptances.views_of(name, config.views), config.jets, config.seed, stored)
+            wanted = {each for need in needs if config.split_half(need.sample)[0] == name for each in need.scalars}
+            shares_step_scalars = any(wanted & step.scalar_names() for step in sample.steps.values())
+            fitted = acceptances.views_of(name, config.views)
+            chain = Chain(name, sample, fitted, config.jets, config.seed, stored, shares_step_scalars)
             folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in dict.fromkeys(views)}
             counted = [each for study in studies.values() if study.counts_events() for each in study.classes]
             is_counted = any(config.split_half(each)[0] == name for each in counted)
@@ -180,6 +184,7 @@ class Plan:
                     study.classes,
                     len(study.views),
                     getattr(study, "bins", 0),
+                    getattr(getattr(study, "against", None), "bins", 0),
                     getattr(study, "values", 0),
                     getattr(study, "normalise", ""),
                     len(study.pt or ()) > 2 and study.pt,
@@ -232,7 +237,7 @@ def _check_responses(probe: Probe, source: Source) -> None:
 def _events_key(chain: Chain) -> str:
     """Of the steps, only an embedding concerns the events: it regroups them."""
     sample = chain.sample
-    embedding = [chain.seed, [pool.path.name for pool in chain.pools.values()]] if chain.pools else []
+    embedding = [chain.seed, [pool.path.name for pool in chain.pools.values()]] if chain.is_embedded else []
     return cache_key(sample.reader, sample.select, sample.max_pt_over_pthat, embedding, chain.definition)
 
 

@@ -18,7 +18,7 @@ from jqexp.readers.repeats import fingerprints, refuse_repeats
 from jqexp.reconstruction.clustering import cluster
 from jqexp.reconstruction.constituent import ConstituentSubtraction
 from jqexp.reconstruction.views import View
-from jqexp.simulation.embedding import DEFAULT_MATCH, Binning, Catalogue, Embed, Pool
+from jqexp.simulation.embedding import DEFAULT_MATCH, Binning, Catalogue, Embed, FromPool, Pool
 from jqexp.workflow.cache import Stored, cache_key
 from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs
@@ -61,9 +61,12 @@ class Listing:
     veto: Veto | None = None
 
     @classmethod
-    def of(cls, probe: Probe, name: str, cache: Path, step: Embed | None = None) -> "Listing":
+    def of(cls, probe: Probe, name: str, cache: Path, step: FromPool | None = None) -> "Listing":
         config = probe.config
         sample = config.samples[name]
+        # A pool is often like the sample that is mixed with it, and needs no mixed events of its own.
+        steps = {key: each for key, each in sample.steps.items() if not isinstance(each, FromPool)}
+        sample = sample.model_copy(update={"steps": steps})
         veto = None
         if step and step.veto_pt:
             reach = config.reach()
@@ -113,7 +116,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class PoolPlan:
-    """The pool of one `embed` step, the sample that it follows, and the classes that may share events with it."""
+    """The pool of one step, the sample that it follows, and the classes that may share events with it."""
 
     pool: Listing
     match: dict[str, Binning]
@@ -121,7 +124,9 @@ class PoolPlan:
     rivals: list[Listing]
 
     @classmethod
-    def of(cls, config: Config, name: str, step: Embed, inputs: Mapping[str, SampleInputs], cache: Path) -> "PoolPlan":
+    def of(
+        cls, config: Config, name: str, step: FromPool, inputs: Mapping[str, SampleInputs], cache: Path
+    ) -> "PoolPlan":
         compared = {
             config.split_half(other)[0]
             for study in config.studies.values()
@@ -129,24 +134,27 @@ class PoolPlan:
             for other in study.classes
         }
         plain = sorted(other for other in compared if not parts_of(config.samples[other].steps, Embed))
-        pooled, own = config.samples[step.into].scalar_names(), config.samples[name].scalar_names()
+        pooled = config.samples[step.pool].scalar_names()
+        own = config.samples[name].scalar_names() if isinstance(step, Embed) else config.scalars_of(name)
         wanted = (DEFAULT_MATCH.keys() & pooled) if step.match is None else step.match.keys()
-        lenders = [step.follow] if step.follow else [n for n in plain if config.samples[n].scalar_names() & wanted]
+        lenders = []
+        if isinstance(step, Embed):
+            lenders = [step.follow] if step.follow else [n for n in plain if config.samples[n].scalar_names() & wanted]
         if len(lenders) > 1:
             raise InputError(f"say with 'follow' whose centrality to match: {' or '.join(lenders)}")
         known = own.union(*(config.samples[lender].scalar_names() for lender in lenders))
         for scalar in sorted(wanted - pooled):
-            raise InputError(f"the pool '{step.into}' has no scalar '{scalar}'; {suggest(scalar, pooled)}")
+            raise InputError(f"the pool '{step.pool}' has no scalar '{scalar}'; {suggest(scalar, pooled)}")
         for scalar in sorted(wanted - known if step.match else ()):
             raise InputError(f"neither this sample nor one that it follows has the scalar '{scalar}'")
         match = {
             scalar: binning for scalar, binning in (step.match or DEFAULT_MATCH).items() if scalar in wanted & known
         }
-        files = {file.identity for file in inputs[step.into].files}
+        files = {file.identity for file in inputs[step.pool].files}
         sharing = [other for other in plain if files & {file.identity for file in inputs[other].files}]
         probe = Probe(config, inputs)
         return cls(
-            Listing.of(probe, step.into, cache, step),
+            Listing.of(probe, step.pool, cache, step),
             match,
             Listing.of(probe, lenders[0], cache) if lenders else None,
             [Listing.of(probe, other, cache) for other in sharing],

@@ -15,7 +15,7 @@ from jqexp.readers.files import FIRST_ENTRIES
 from jqexp.reconstruction.acceptance import ENOUGH_PARTICLES, Background
 from jqexp.reconstruction.views import View
 from jqexp.simulation.base import StepContext
-from jqexp.simulation.embedding import Embed
+from jqexp.simulation.embedding import Embed, Mix
 from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs
 
@@ -73,7 +73,7 @@ class Probe:
                     added = replace(chosen.detector, background=np.ones(len(chosen.detector.pt), bool))
                     scalars = events.scalars | {each: np.nan_to_num(values) for each, values in chosen.scalars.items()}
                     events = replace(events, scalars=scalars, detector=events.detector.overlay(added))
-                else:
+                elif not isinstance(step, Mix):
                     events = step(events, StepContext(self.config.seed, name, key))
             yield sample.select.after_steps(events)
 

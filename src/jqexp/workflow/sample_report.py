@@ -5,6 +5,7 @@ import numpy as np
 from jqexp.core.arrays import Ids
 from jqexp.core.jets import Jets
 from jqexp.results.base import Reuse, SampleReport
+from jqexp.simulation.embedding import Embed
 from jqexp.workflow.session import Session
 
 
@@ -14,7 +15,7 @@ def sample_report(session: Session, sample: str) -> SampleReport:
         label=planned.chain.sample.label or sample,
         notes=sorted({file.note for file in planned.inputs.files if file.note}),
         cutflow={cut: count for view in planned.folders for cut, count in session.cutflow(sample, view).items()},
-        background=_reuse(session, sample) if planned.pools else None,
+        background=_reuse(session, sample) if planned.chain.is_embedded else None,
         skipped_files=planned.inputs.skipped,
     )
 
@@ -24,7 +25,7 @@ def _reuse(session: Session, sample: str) -> Reuse:
     (pieces,) = session.stored_pieces(sample, [next(iter(planned.folders))], as_stored=True)
     groups = session.map(_groups_of_events, [(piece,) for piece in pieces], "backgrounds")
     _, uses = np.unique(np.concatenate(groups), return_counts=True)
-    *_, pool = planned.pools.values()
+    (pool,) = (each for key, each in planned.pools.items() if isinstance(planned.chain.sample.steps[key], Embed))
     events, vetoed = pool.pool.catalogue(session.workers)
     return Reuse(
         pool=pool.pool.chain.name,

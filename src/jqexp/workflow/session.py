@@ -15,6 +15,7 @@ from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.names import file_name, unused
 from jqexp.core.pieces import Pieces
+from jqexp.observables.jet_formulas import JetCut
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import MIXED, View
@@ -23,7 +24,7 @@ from jqexp.studies.class_views import view_of
 from jqexp.studies.exposure import Exposure
 from jqexp.workflow.cache import Stored, cache_key
 from jqexp.workflow.filling import repairing
-from jqexp.workflow.pieces import LearnedPt, StoredPiece, event_weight, runs_of
+from jqexp.workflow.pieces import LearnedPt, StoredPiece, event_weight, runs_of, tag_weight
 from jqexp.workflow.plan import Plan
 from jqexp.workflow.provenance import source_digest
 from jqexp.workflow.store import read_cutflow
@@ -32,12 +33,16 @@ from jqexp.workflow.workers import Job, Workers
 
 @dataclass(frozen=True)
 class Session:
-    """The `study` being run keeps its files in `folder`. A variation has none, and keeps nothing."""
+    """The `study` being run keeps its files in `folder`. A variation has none, and keeps nothing.
+
+    The study sees only the jets that pass its `cut`.
+    """
 
     plan: Plan
     workers: Workers
     folder: Path | None = None
     study: str = ""
+    cut: JetCut | None = None
     _learned: dict[str, Handle[Any]] = field(default_factory=dict)
     _checked: set[Stored] = field(default_factory=set)
 
@@ -73,7 +78,7 @@ class Session:
         by_view = []
         for view in views:
             parts = [(planned.part(view, chunk), chunk.scale) for chunk in chunks]
-            on_reading = () if as_stored else (self._learned_pt(view), self.views[view].min_constituent_pt)
+            on_reading = () if as_stored else (self._learned_pt(view), self.views[view].min_constituent_pt, self.cut)
             by_view.append([StoredPiece(parts[run], half, *on_reading) for run in runs])
         return by_view
 
@@ -103,6 +108,7 @@ class Session:
 
     def no_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> InputError:
         window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
+        window += f" where {self.cut.where}" if self.cut else ""
         counts = self.cutflow(self.plan.config.split_half(sample)[0], view)
         cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
         return InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
@@ -113,6 +119,10 @@ class Session:
         parts = [(planned.events(chunk), chunk.scale) for chunk in planned.inputs.chunks]
         runs = runs_of([stored.path.stat().st_size for stored, _ in parts])
         return np.sum(self.map(event_weight, [(parts[run], half, bootstrap) for run in runs], "events"), axis=0)
+
+    def tag_weight(self, sample: str, view: str, bootstrap: Bootstrap) -> Floats:
+        (pieces,) = self.stored_pieces(sample, [view], as_stored=True)
+        return np.sum(self.map(tag_weight, [(piece.parts, piece.half, bootstrap) for piece in pieces], "tags"), axis=0)
 
     def exposure(self, sample: str) -> Exposure:
         name, half = self.plan.config.split_half(sample)
@@ -170,7 +180,7 @@ class Session:
         return f"{inner}/{stem}{suffix}"
 
     def for_study(self, name: str) -> "Session":
-        return replace(self, study=name)
+        return replace(self, study=name, cut=self.plan.config.studies[name].cut())
 
     def cutflow(self, sample: str, view: str) -> dict[str, int]:
         planned = self.plan.samples[sample]

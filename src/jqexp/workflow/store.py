@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +12,44 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from jqexp.core.arrays import Ids
+from jqexp.core.arrays import Array, Floats, Ids
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.workflow.cache import reading, writing
 
-_CONSTITUENT = "constituent_"
+# The prefixes of the columns of the constituents, and of each of the jets' backgrounds.
+_PARTICLES = ("constituent_", "first_background_", "second_background_")
 _SCALAR = "scalar_"
 
 
-def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids) -> None:
-    """`fingerprints` are those of the jets' events. Constituents are in single precision, as in experiments' files."""
+@dataclass(frozen=True)
+class EventWeights:
+    """Some events of a chunk, with or without jets."""
+
+    group: Ids
+    weight: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["EventWeights"]) -> "EventWeights":
+        groups = [np.zeros(0, np.uint64), *(part.group for part in parts)]
+        weights = [np.zeros(0), *(part.weight for part in parts)]
+        return cls(np.concatenate(groups), np.concatenate(weights))
+
+
+def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids, tags: EventWeights) -> None:
+    """`fingerprints` are those of the jets' events, and `tags` the events that have the view's tag.
+
+    Constituents are in single precision, as in experiments' files.
+    """
     columns: dict[str, Any] = jets.columns() | {_SCALAR + name: values for name, values in jets.scalars.items()}
-    for name, values in jets.particles.columns().items():
-        stored = values.astype(np.float32) if values.dtype == np.float64 else values
-        columns[_CONSTITUENT + name] = pa.LargeListArray.from_arrays(jets.particles.offsets, stored)
-    table = pa.table(columns, metadata={"cutflow": json.dumps(cutflow), "events": fingerprints.tobytes().hex()})
+    for prefix, particles in zip(_PARTICLES, (jets.particles, *jets.backgrounds), strict=False):
+        for name, values in particles.columns().items():
+            stored = values.astype(np.float32) if values.dtype == np.float64 else values
+            columns[prefix + name] = pa.LargeListArray.from_arrays(particles.offsets, stored)
+    arrays: dict[str, Array] = {"events": fingerprints, "tag groups": tags.group, "tag weights": tags.weight}
+    metadata = {"cutflow": json.dumps(cutflow)} | {name: values.tobytes().hex() for name, values in arrays.items()}
     with writing(path) as temporary:
-        pq.write_table(table, temporary, use_dictionary=False, write_page_checksum=True)
+        pq.write_table(pa.table(columns, metadata=metadata), temporary, use_dictionary=False, write_page_checksum=True)
 
 
 def read_part(path: Path, pt: tuple[float, float] | None) -> Jets:
@@ -37,14 +59,16 @@ def read_part(path: Path, pt: tuple[float, float] | None) -> Jets:
     if pt:
         anchor_pt = table["anchor_pt"].to_numpy()
         table = table.filter((anchor_pt >= pt[0]) & (anchor_pt < pt[1]))
-    lists = {name: table[name] for name in table.column_names if name.startswith(_CONSTITUENT)}
-    particles = Particles.of(
-        pc.list_value_length(lists[_CONSTITUENT + "pt"]).to_numpy(),
-        **{name.removeprefix(_CONSTITUENT): pc.list_flatten(rows).to_numpy() for name, rows in lists.items()},
-    )
-    columns = {name: table[name].to_numpy() for name in table.column_names if name not in lists}
+    particles, *backgrounds = (_particles(table, each) for each in _PARTICLES if each + "pt" in table.column_names)
+    columns = {name: table[name].to_numpy() for name in table.column_names if not name.startswith(_PARTICLES)}
     scalars = {name.removeprefix(_SCALAR): columns.pop(name) for name in list(columns) if name.startswith(_SCALAR)}
-    return Jets(particles, scalars=scalars, **columns)
+    return Jets(particles, scalars=scalars, backgrounds=tuple(backgrounds), **columns)
+
+
+def _particles(table: pa.Table, prefix: str) -> Particles:
+    lists = {name.removeprefix(prefix): table[name] for name in table.column_names if name.startswith(prefix)}
+    columns = {name: pc.list_flatten(rows).to_numpy() for name, rows in lists.items()}
+    return Particles.of(pc.list_value_length(lists["pt"]).to_numpy(), **columns)
 
 
 def read_jet_count(path: Path) -> int:
@@ -58,5 +82,13 @@ def read_cutflow(path: Path) -> Counter[str]:
 
 
 def read_fingerprints(path: Path) -> Ids:
+    return _read_array(path, b"events", np.uint64)
+
+
+def read_tags(path: Path) -> EventWeights:
+    return EventWeights(_read_array(path, b"tag groups", np.uint64), _read_array(path, b"tag weights", np.float64))
+
+
+def _read_array(path: Path, name: bytes, dtype: type) -> Array:
     with reading(path):
-        return np.frombuffer(bytes.fromhex(pq.read_schema(path).metadata[b"events"].decode()), np.uint64)
+        return np.frombuffer(bytes.fromhex(pq.read_schema(path).metadata[name].decode()), dtype)

@@ -25,6 +25,8 @@ _POOL_FILES = 4
 _PP_FILES = 4
 _PP_FILE_EVENTS = 100_000
 _EVENTS_IN_A_PTHAT_BIN = 10_000
+# Of each of Pb-Pb, pp and the simulation. About a third have their photon above 60 GeV.
+_PHOTON_EVENTS = 25_000
 # Generated for the shapes of each of Pb-Pb, pp and the simulation. They hold about as many jets.
 _SHAPE_EVENTS = 4000
 # Shapes are cut out with this radius, so that jets of 0.4 have their surroundings.
@@ -34,6 +36,8 @@ _LEAST_SHAPE_PT = 40.0
 _BASKET_EVENTS = 1000
 # In GeV. A scattering with less than this makes no jet that is reported.
 _LEAST_TRUE_PT = 20.0
+# Unless it has a hadron above this, which may be a trigger.
+_LEAST_TRUE_HADRON_PT = 5.0
 
 
 def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
@@ -41,6 +45,7 @@ def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
     pbpb_events, pp_events, simulated, shapes = (
         max(round(size * count), 1) for count in (_FILE_EVENTS, _PP_FILE_EVENTS, _EVENTS_IN_A_PTHAT_BIN, _SHAPE_EVENTS)
     )
+    photon_events = max(round(size * _PHOTON_EVENTS), 1)
     random = np.random.default_rng(seed)
     generated = [generate(shapes, key(seed, number) % 900_000_000 + 1) for number in range(3)]
     # Five times the loss is the strength at which the toy quenching takes about as much from a jet.
@@ -79,6 +84,21 @@ def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
             write(f"mc/{low:g}.root", trk=tracks, gen=truth, pthat=pthat, **_scalars(tracks, random))
             bins.append({"files": [f"mc/{low:g}.root"], "cross_section": toy.cross_section(low, high)})
 
+        centrality = random.uniform(0, 10, photon_events)
+        for sample, source in (("pbpb", quenched), ("pp", vacuum), ("mc", simulation)):
+            photons, truth = source.against_photons(photon_events, random)
+            tracks = toy.tracked(truth, toy.PBPB_EFFICIENCY if sample == "pbpb" else toy.PP_EFFICIENCY, random)
+            true: dict[str, Particles | Array] = {"gen": truth, **photons.branches("gen_photon")}
+            more: dict[str, Particles | Array] = true if sample == "mc" else {}
+            if sample == "pbpb":
+                tracks = tracks.overlay(toy.minimum_bias(quenched, centrality, random)[0])
+                more = {"centrality": centrality}
+            own_note = note if sample == "pbpb" else ""
+            measured = photons.measured(random).branches("photon") | _scalars(tracks, random)
+            write(f"photon/{sample}.root", own_note, trk=tracks, **measured, **more)
+            if sample != "mc":
+                write(f"truth/photon_{sample}.root", own_note, **true)
+
         facts = {
             "pbpb_events": _PBPB_FILES * pbpb_events,
             "t_aa": toy.T_AA,
@@ -95,7 +115,9 @@ def _charged_jets(events: Particles) -> Particles:
 
 
 def _hard(scatterings: Particles) -> Particles:
-    return scatterings.take(np.flatnonzero(scatterings.sum(scatterings.pt) > _LEAST_TRUE_PT))
+    has_jet = scatterings.sum(scatterings.pt) > _LEAST_TRUE_PT
+    has_trigger = scatterings.max(scatterings.pt) > _LEAST_TRUE_HADRON_PT
+    return scatterings.take(np.flatnonzero(has_jet | has_trigger))
 
 
 def _fires(tracks: Particles) -> Array:

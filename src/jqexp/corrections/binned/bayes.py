@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -13,16 +13,14 @@ from jqexp.core.plugins import Model
 from jqexp.core.windows import BinEdges
 from jqexp.corrections.base import Correction, Solution
 from jqexp.corrections.binned.counting import Binned, Counts
-from jqexp.corrections.binned.grid import Grid
+from jqexp.corrections.binned.entry_unfolding import by_bayes
+from jqexp.corrections.binned.grid import ANY_SHARE, Grid
 from jqexp.corrections.binned.iteration import Iteration, toy_chi2, typical_weight
 from jqexp.corrections.binned.trend import Trend
 from jqexp.corrections.convergence import Convergence, Refolding, converge, is_fitted, prolonged, varied_iterations
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 from jqexp.observables.shapes import JetPt, LeadingParticle
-
-# One bin for any share of the leading particle, which rounding can take past 1. The `subdivisions` cut it into parts.
-_ANY_SHARE = np.array([0, 2.0])
 
 
 class Cells(Model):
@@ -44,6 +42,7 @@ class Bayes(Correction):
     """
 
     type: Literal["bayes"] = "bayes"
+    unfolds_entries: ClassVar[bool] = True
     iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
     subdivisions: Annotated[int, Field(ge=1, le=10)] = 3
     warm_start: bool | Literal["pt"] = True
@@ -56,7 +55,7 @@ class Bayes(Correction):
         if target.variable == JetPt() and not (self.detector_bins.observable or self.truth_bins.observable):
             # The second axis would only repeat the pT. A jet of few hard particles is measured harder than others,
             # so it is spent on telling those apart.
-            grid = Grid(grid.with_pt_edges(target.edges), _ANY_SHARE)
+            grid = Grid(grid.with_pt_edges(target.edges), np.array(ANY_SHARE))
             problem = replace(problem, target=replace(target, variable=LeadingParticle()))
         binned = Binned.of(problem, context, grid).subdivided(self.subdivisions, context)
         return replace(
@@ -74,7 +73,8 @@ class Bayes(Correction):
             method = self.settled(convergence)
         assert method.iterations
         factors = [Iteration(each, method._trend(prepared)).after(method.iterations) for each in counts]
-        return prepared.solution(factors, convergence)
+        entries = by_bayes(prepared, trials, counts, factors, method.iterations) if prepared.entries else None
+        return prepared.solution(factors, convergence, entries)
 
     def _trend(self, prepared: Binned) -> Trend | None:
         if not self.warm_start:

@@ -1,13 +1,14 @@
 """Bin-by-bin correction factors."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from jqexp.core.arrays import ratio
 from jqexp.core.compute import Compute
 from jqexp.corrections.base import Correction, Solution
 from jqexp.corrections.binned.bayes import Bayes
 from jqexp.corrections.binned.counting import Binned
+from jqexp.corrections.binned.entry_unfolding import by_bin
 from jqexp.corrections.problem import Problem
 from jqexp.corrections.trials import Trial
 
@@ -20,13 +21,15 @@ class BinByBin(Correction):
     """
 
     type: Literal["bin_by_bin"] = "bin_by_bin"
+    unfolds_entries: ClassVar[bool] = True
 
     def prepare(self, problem: Problem, context: Compute) -> Binned:
         return Binned.of(problem, context)
 
     def solve(self, prepared: Binned, trials: Sequence[Trial]) -> Solution:
         """unfolded[c] = truth[c] * measured[c] / detector[c], so the factor on the truth is the last two."""
-        return prepared.solution([ratio(counts.measured, counts.detector) for counts in prepared.count(trials)])
+        factors = [ratio(counts.measured, counts.detector) for counts in prepared.count(trials)]
+        return prepared.solution(factors, entries=by_bin(prepared, trials) if prepared.entries else None)
 
     def variations(self) -> dict[str, list[Correction]]:
         return {"model": [Bayes(to=self.to, response=self.response)]}

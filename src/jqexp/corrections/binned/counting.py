@@ -10,7 +10,8 @@ import scipy
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.pieces import Share
-from jqexp.corrections.base import Solution
+from jqexp.corrections.base import Solution, UnfoldedEntries
+from jqexp.corrections.binned.entry_counting import EntryProblem
 from jqexp.corrections.binned.grid import Grid
 from jqexp.corrections.convergence import Convergence
 from jqexp.corrections.problem import Problem, Rows, at_rows, per_jet
@@ -77,6 +78,7 @@ class Binned:
     truth_grid: Grid
     data: list[Part]
     simulation: list[Part]
+    entries: EntryProblem | None = None
 
     @classmethod
     def of(cls, problem: Problem, context: Compute, grid: Grid | None = None) -> "Binned":
@@ -91,6 +93,7 @@ class Binned:
             grid,
             data=list(map(Part, problem.data.rows, measured)),
             simulation=list(map(Part, problem.simulation.rows, detector, truth)),
+            entries=EntryProblem.of(problem, context),
         )
 
     def subdivided(self, parts: int, context: Compute) -> "Binned":
@@ -130,9 +133,11 @@ class Binned:
         matrices = [scipy.sparse.csr_array((weights, cells), shape=(seen_cells, true_cells)) for weights in matched]
         return list(map(Counts, measured, matrices, fakes, misses))
 
-    def solution(self, factors: Sequence[Floats], convergence: Convergence | None = None) -> Solution:
+    def solution(
+        self, factors: Sequence[Floats], convergence: Convergence | None = None, entries: UnfoldedEntries | None = None
+    ) -> Solution:
         """From each trial's factor on the prior in each truth cell."""
-        return _CellFactors(convergence, self, np.array(factors))
+        return _CellFactors(convergence, self, np.array(factors), entries)
 
     def _pieces(self, parts: list[Part]) -> Iterator[Located]:
         return (part.located(self.detector_grid, self.truth_grid) for part in parts)
@@ -160,6 +165,10 @@ def _refined(binned: Binned, subdivisions: int) -> Grid:
 class _CellFactors(Solution):
     binned: Binned
     table: Floats
+    unfolded_entries: UnfoldedEntries | None
+
+    def entries(self) -> UnfoldedEntries | None:
+        return self.unfolded_entries
 
     def factors(self, piece: int) -> Floats:
         binned = self.binned

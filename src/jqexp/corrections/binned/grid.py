@@ -18,6 +18,8 @@ _WIDEST_CELL = 1.25
 _OPEN_END = 20
 # In GeV, above any jet. An axis needs finite edges.
 _NO_END = 1e9
+ANY_SHARE = [0.0, 2.0]
+"""One bin for any share of the leading particle, which can pass 1. The `subdivisions` of Bayes cut it into parts."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """From each class's histograms in every trial to any function of them, with its errors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class ClassSums:
     @property
     def nominal(self) -> dict[str, Histograms]:
         return {name: sums.nominal for name, sums in self.classes.items()}
+
+    def beside(self, other: "ClassSums", suffix: str) -> "ClassSums":
+        """With the classes of another unfolding by the same method, and their tests, under names with this suffix."""
+        classes = {name + suffix: sums for name, sums in other.classes.items()}
+        closures = [
+            replace(each, test=replace(each.test, of_class=each.test.of_class + suffix)) for each in other.closures
+        ]
+        return ClassSums(self.classes | classes, self.closures + closures)
 
     def measure(self, quantity: Quantity) -> Measured:
         value = quantity(self.nominal)

@@ -39,7 +39,9 @@ class _WithHardCore:
     def __call__(self, jets: Jets) -> Floats:
         if len(jets) == 0:
             return np.empty((0, 2))
-        return np.column_stack([_one_number(self.variable(each)) for each in (jets, jets.above(_SOFT_PT))])
+        return np.column_stack(
+            [_one_number(self.variable(each)) for each in (jets, jets.above(_SOFT_PT).with_kept_z())]
+        )
 
 
 def _one_number(values: Floats) -> Floats:
@@ -50,13 +52,19 @@ def _one_number(values: Floats) -> Floats:
 
 
 def tilts(problems: Sequence[Problem], nominal: Sequence[Handle[Solution]], context: Compute) -> list[list[Trial]]:
-    """Each problem's: both tilts, in both directions."""
-    calls = []
-    for problem, solution in zip(problems, nominal, strict=True):
-        thinned = problem.simulation.thinned(MOST_ROWS, context)
-        values = per_jet(context, _WithHardCore(problem.target.variable), thinned.truth, "hard cores")
-        calls.append((thinned.rows, values, problem.simulation.rows, solution, problem.target.windows))
-    return as_trials(problems, context.store(tilted_truths, calls, "tilted truths"), _COUNT)
+    """Each problem's: both tilts, either way, along each of the directions that all their targets have."""
+    trials: list[list[Trial]] = [[] for _ in problems]
+    target = problems[0].target if problems else None
+    for direction in (target.directions or [target.variable]) if target else []:
+        calls = []
+        for problem, solution in zip(problems, nominal, strict=True):
+            thinned = problem.simulation.thinned(MOST_ROWS, context)
+            values = per_jet(context, _WithHardCore(direction), thinned.truth, "hard cores")
+            calls.append((thinned.rows, values, problem.simulation.rows, solution, problem.target.windows))
+        truths = context.store(tilted_truths, calls, "tilted truths")
+        for own, more in zip(trials, as_trials(problems, truths, _COUNT), strict=True):
+            own += more
+    return trials
 
 
 def tilted_truths(

@@ -12,6 +12,7 @@ from jqexp.corrections.base import Solution
 from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.problem import Rows, Source
 from jqexp.corrections.trials import LookAlike, Trial
+from jqexp.observables.binning import BINS
 from jqexp.observables.entries import Entries
 from jqexp.statistics.sums import NOMINAL, Sums, added_up
 from jqexp.statistics.uncertainty import SEEDS
@@ -96,4 +97,21 @@ class Unfolded:
     def sums(self, entries: list[Handle[dict[str, Entries]]], context: Compute) -> Sums:
         """The histograms of these entries of the truth jets, in every trial."""
         calls = list(zip(self.pieces(), entries, strict=True))
-        return added_up(context.store(UnfoldedPiece.sums, calls, "unfolded histograms"))
+        sums = added_up(context.store(UnfoldedPiece.sums, calls, "unfolded histograms"))
+        unfolded = self.members[0].load().entries()
+        if unfolded is None:
+            return sums
+        spectra = self._unfolded_entries(unfolded.found[0])
+        return Sums({kind: named | {BINS: np.array(spectra[kind])} for kind, named in sums.tables.items()})
+
+    def _unfolded_entries(self, nominal: Floats) -> dict[str, list[Floats]]:
+        """The spectrum in each trial of each kind. A look-alike moves the nominal one by its truth over its result."""
+        spectra = {NOMINAL: [nominal]}
+        for solved in self.varied:
+            unfolded = solved.solution.load().entries()
+            assert unfolded
+            for trial, found, true in zip(solved.trials, unfolded.found, unfolded.true, strict=True):
+                if isinstance(trial, LookAlike):
+                    found = nominal * (1 + ratio(true - found, found))
+                spectra.setdefault(solved.kind, []).append(found)
+        return spectra

@@ -1,0 +1,1 @@
+"""Tables that others have published, to be laid over a spectrum."""
