@@ -63,20 +63,24 @@ def report(run, results):
                     deviations = np.subtract(found.values, true.classes[sample].values)
                     print(f"    {np.abs(deviations) @ np.diff(found.edges) / 2:.1%} in the wrong bin")
             compare("ratio", study.ratio, true.ratio)
-        for test in study.tests:
-            if not test.passed:
-                print(f"  {'inconclusive' if test.passed is None else 'FAILED'}: {test.name}: {test.summary}")
+        print_doubts(study)
 
 
-def main():
+def print_doubts(study):
+    for test in study.tests:
+        if not test.passed:
+            print(f"  {'inconclusive' if test.passed is None else 'FAILED'}: {test.name}: {test.summary}")
+
+
+def main(config, report):
     if sys.argv[1:]:
         return report(*(Path(each).absolute() for each in sys.argv[1:]))
     with tempfile.TemporaryDirectory() as folder:
         run, results = Path(folder, "run"), Path(folder, "results")
         subprocess.run([Path(sys.executable).with_name("jqexp"), "toy-run", run], check=True)
-        jqexp.run(PATH, results, overrides={"data_dir": str(run)})
+        jqexp.run(config, results, overrides={"data_dir": str(run)})
         return report(run, results)
 
 
 if __name__ == "__main__":
-    main()
+    main(PATH, report)
