@@ -3,7 +3,7 @@
 extends: pythia.yaml
 name: cms_correlator
 
-samples: {pp: {select: null}}
+samples: {pp: {select: {mass: null}}}
 jets: {max_eta: 1.6, min_pt: 120}
 
 views:

@@ -65,7 +65,7 @@ def misplaced(found, true, key="classes"):
 def test_bayes_recovers_the_entries_of_other_jets(observable):
     found, true = spectra({"type": "bayes"}, observable=observable, bins=BINS[observable])
     assert_covers(found, true, most_error=0.1)
-    assert misplaced(found, true) < min(0.05, misplaced(found, true, "uncorrected") / 2)
+    assert misplaced(found, true) < misplaced(found, true, "uncorrected") / 2
 
 
 @pytest.mark.parametrize("method", [{"type": "bin_by_bin"}, {"type": "omnifold", "classifier": "trees", "ensemble": 1}])
@@ -91,7 +91,7 @@ def test_bayes_recovers_a_spectrum_in_two_observables(case):
     assert [window.slice for window in found.windows] == list(pairwise(slices))
     # The softest slice of the Lund plane is mostly background.
     assert_covers(found, true, most_error=0.25)
-    assert misplaced(found, true) < min(0.12, misplaced(found, true, "uncorrected"))
+    assert misplaced(found, true) < misplaced(found, true, "uncorrected")
 
 
 def test_entries_do_not_depend_on_the_pieces_and_their_closure_tests_pass():

@@ -1,11 +1,13 @@
 """What z is a share of, grooming as a key, formulas, and the subtraction of a background's entries."""
 
+import string
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from matplotlib.mathtext import MathTextParser
 from pydantic import ValidationError
 from support import toys
 
@@ -112,3 +114,10 @@ def test_a_backgrounds_entries_and_pairs_cancel_on_average(name):
 
     assert pulls(raw).max() > 50
     assert np.abs(pulls(replace(raw, backgrounds=(clumps(jets, 2), clumps(jets, 3))))).max() < 3.5
+
+
+@given(st.text(string.printable, max_size=12))
+@example(string.punctuation)
+def test_any_label_of_a_formula_can_be_drawn(label):
+    (symbol,) = made("expression", formula="tau_2 % 1", label=f"a{label}").symbols()
+    assert MathTextParser("path").parse(f"${symbol}$").width > 0

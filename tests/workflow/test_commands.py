@@ -178,7 +178,7 @@ def test_a_config_extends_a_base_in_another_folder(done, tmp_path):
 
 def test_the_schema_accepts_the_shipped_configs_and_refuses_a_misspelling():
     validator = jsonschema.Draft202012Validator(json.loads(command("schema")))
-    for path in (ROOT / "analysis_configs").glob("*.yaml"):
+    for path in (ROOT / "analysis_configs").rglob("*.yaml"):
         validator.validate(Document.read(path).data)
     text = (ROOT / "analysis_configs/jewel_detector_level.yaml").read_text()
     for right, wrong in (("efficiency", "efficency"), ("[pfn,", "[pnf,"), ("min_pt", "minpt")):

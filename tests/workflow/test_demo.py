@@ -11,7 +11,7 @@ from jqexp.workflow.demo import write_demo, write_sample
 CONFIGS = [
     path
     for path in sorted((Path(__file__).parents[2] / "analysis_configs").glob("*.yaml"))
-    if "template" not in path.name and "minimum_bias" not in path.name
+    if "template" not in path.name and not path.stem.endswith("_run")
 ]
 READER = {"type": "jagged", "truth": {name: name for name in ("pt", "eta", "phi", "mass", "pid", "charge")}}
 

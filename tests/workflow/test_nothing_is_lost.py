@@ -200,8 +200,8 @@ def test_an_edit_anywhere_in_jqexp_changes_the_keys(tmp_path, edited):
         Path(jqexp.__file__).parent, tmp_path / "jqexp", ignore=shutil.ignore_patterns("__pycache__")
     )
     script = (
-        "from jqexp.workflow.cache import cache_key\nfrom jqexp.observables.soft_drop import _groom\n"
-        "print(cache_key(), _groom.py_func.__qualname__)"
+        "from jqexp.workflow.cache import cache_key\nfrom jqexp.observables.declustering import _decluster\n"
+        "print(cache_key(), _decluster.py_func.__qualname__)"
     )
 
     def keys():

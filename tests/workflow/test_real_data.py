@@ -141,12 +141,28 @@ def test_a_groups_error_does_not_fall_when_a_null_variation_joins_it(rule):
     np.testing.assert_allclose(sum(joined.values()), sum(grouped("g", members, rule).values()))
 
 
-def test_a_small_toy_run_gives_an_r_aa_of_one_without_quenching(tmp_path):
-    write_toy_run(tmp_path, seed=1, loss=0, size=0.1)
-    luminosity = json.loads((tmp_path / "run.json").read_text())["pp_luminosity"]
+@pytest.fixture(scope="module")
+def toy_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy_run")
+    write_toy_run(folder, seed=1, loss=0, size=0.1)
+    return folder
+
+
+def test_a_small_toy_run_gives_photons_the_same_jets_in_both_systems_without_quenching(toy_run):
+    overrides = dict.fromkeys(f"studies.{name}" for name in ("correlator", "fragmentation", "profile", "recoil"))
+    overrides |= {"data_dir": str(toy_run), "systematics": None, "defaults.replicas": 50}
+    overrides |= {"studies.balance.bins": [0.2, 0.75, 1.6], "studies.balance.correct.closure": False}
+    path = Path(__file__).parents[2] / "analysis_configs/recoil_run.yaml"
+    ratio = jqexp.Analysis(path, overrides=overrides).run().studies["balance"].ratio
+    assert ratio.values == pytest.approx([1, 1], abs=3 * max(ratio.stat))
+    assert max(ratio.stat) < 0.2
+
+
+def test_a_small_toy_run_gives_an_r_aa_of_one_without_quenching(toy_run):
+    luminosity = json.loads((toy_run / "run.json").read_text())["pp_luminosity"]
     overrides = dict.fromkeys(f"studies.{name}" for name in ("girth", "wide_girth", "information"))
     overrides |= dict.fromkeys(["studies.raa_omnifold", "studies.girth_omnifold", "systematics"])
-    overrides |= {"data_dir": str(tmp_path), "samples.pp.exposure.luminosity": luminosity, "defaults.replicas": 100}
+    overrides |= {"data_dir": str(toy_run), "samples.pp.exposure.luminosity": luminosity, "defaults.replicas": 100}
     overrides |= {"studies.raa.bins": [40, 150], "studies.raa.correct.closure": False}
     path = Path(__file__).parents[2] / "analysis_configs/minimum_bias_run.yaml"
     results = jqexp.Analysis(path, overrides=overrides).run()

@@ -137,6 +137,12 @@ def test_what_would_give_a_wrong_yield_is_refused(config, message):
         run(config | {"views": config["views"] | {"plain": {"from": "truth"}}}, study=BALANCE | REFUSED[message])
 
 
+@pytest.mark.parametrize("study", [{"type": "loss"}, {"type": "tuning", "parameters": {"alpha": [0, 1]}}], ids=str)
+def test_a_study_of_the_same_jets_in_several_views_takes_no_cut(config, study):
+    with pytest.raises(InputError, match="needs the same ones"):
+        run(config, study=study | {"classes": ["aa", "mc"], "where": "girth < 0.1"})
+
+
 def test_the_jets_v2_is_not_the_backgrounds(tmp_path):
     """A flowing background pushes jets over the threshold in the event plane, and the response knows that."""
     for seed, (name, v2) in enumerate({"aa": 0.1, "mc": 0.0}.items()):

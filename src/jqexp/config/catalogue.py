@@ -80,6 +80,10 @@ def json_schema() -> dict[str, Any]:
     top = definitions.pop("Config")
     top["properties"]["extends"] = {"type": "string"}
     top.pop("required")
+    for section in ("samples", "views", "studies", "systematics"):
+        # Null removes an entry of the base.
+        entries = top["properties"][section]
+        entries["additionalProperties"] = {"anyOf": [entries["additionalProperties"], {"type": "null"}]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_lenient(top), "$defs": _lenient(definitions)}
 
 

@@ -17,6 +17,10 @@ from jqexp.readers.values import is_marker
 _COLUMNS = ("anchor_pt", "phi", "rho")
 # Before a scalar's name, where an observable has the same one. Exported jets have their scalars so too.
 _SCALAR = "scalar_"
+# What would otherwise be read as mathematics, or not at all.
+_ESCAPED = {sign: f"\\{sign}" for sign in " _%${}"}
+_LOOK_ALIKES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "#": r"\sharp ", '"': "''", "`": "'"}
+_AS_TEXT = str.maketrans(_ESCAPED | _LOOK_ALIKES)
 
 
 def _identifiers(defined: dict[str, Observable]) -> dict[str, Observable]:
@@ -135,7 +139,7 @@ class JetExpression(InJetValues, Observable):
         return self.formula
 
     def symbols(self) -> list[str]:
-        words = "".join(c if c.isalnum() or c in "+-*/()<>=.," else r"\ " for c in self.label or self.formula)
+        words = " ".join((self.label or self.formula).split()).translate(_AS_TEXT)
         return [rf"\mathrm{{{words}}}"]
 
     @property

@@ -2,23 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jqexp.report.canvas import colour, marker, plain
-from jqexp.report.parts import Table
-from jqexp.results.spectrum import Overlaid
+from jqexp.core.arrays import ratio
+from jqexp.report.canvas import Canvas, colour, legend, marker, plain
+from jqexp.report.panels import (
+    density_label,
+    draw_points,
+    panels,
+    scale_x,
+    scale_y,
+    shown_pt,
+)
+from jqexp.report.parts import Name, Table
+from jqexp.results.spectrum import Overlaid, Ratio, SpectrumResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-# After the two colours that the first classes have.
+# After the spectrum's own colour.
 _FIRST_COLOUR = 1
 
 
-def draw_tables(top: Axes, bottom: Axes, overlays: Sequence[Overlaid]) -> list[tuple[Any, str]]:
+def overlay_figures(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Name, Figure]]:
+    """One for each spectrum or ratio that has tables laid over it."""
+    of_first_view = list(panels(result))
+    for number, name in dict.fromkeys((each.window, each.of) for each in result.overlays):
+        panel = of_first_view[number]
+        canvas = whole.showing(panel.view.view, shown_pt(result, panel))
+        tables = [each for each in result.overlays if (each.window, each.of) == (number, name)]
+        points = panel.window.named()[name]
+        figure, (top, bottom) = canvas.figure((3, 1.3), (8, 8.5))
+        if isinstance(points, Ratio):
+            label = f"{canvas.label(points.numerator)} / {canvas.label(points.denominator)}"
+        else:
+            label = canvas.label(name)
+        entries = [(draw_points(top, result.edges, points, colour(0), "o"), label)]
+        entries += _draw_tables(top, bottom, tables)
+        relative = ratio(np.sqrt(np.diag(points.total_covariance())), np.abs(points.values))
+        bottom.stairs(1 + relative, result.edges, baseline=1 - relative, fill=True, color=colour(0), alpha=0.22)
+        bottom.axhline(1, color=colour(0), linewidth=1)
+        bottom.use_sticky_edges = False
+        bottom.margins(y=0.15)
+        bottom.set_ylabel(f"Over\n{label}", loc="center", fontsize=14)
+        scale_y(top, result, [points.values, *(each.values for each in tables)])
+        top.set_ylabel("Ratio" if isinstance(points, Ratio) else density_label(result))
+        legend(top, entries, loc="best")
+        scale_x(bottom, result)
+        line = f"View: {plain(panel.view.view)}" + (f", corrected ({result.correction})" if result.correction else "")
+        canvas.caption(top, panel.slice_line, f"{line}; the tables' errors are total ones")
+        yield ("overlay", *panel.name, name), figure
+
+
+def _draw_tables(top: Axes, bottom: Axes, overlays: Sequence[Overlaid]) -> list[tuple[Any, str]]:
     """Data as open points and theory as bands, and below each over the spectrum. Returns the legend's entries."""
     entries = []
     for index, each in enumerate(overlays):

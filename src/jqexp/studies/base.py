@@ -99,7 +99,7 @@ class Study(Plugin):
     """
 
     kind: ClassVar[str] = "study"
-    allows_class_views: ClassVar[bool] = True
+    needs_the_same_jets: ClassVar[bool] = False
     classes: Names
     views: ViewNames
     pt: Window | None = None
@@ -113,7 +113,7 @@ class Study(Plugin):
     @model_validator(mode="after")
     def _views_name_the_classes(self) -> Self:
         for view in self.views:
-            if isinstance(view, ClassViews) and not self.allows_class_views:
+            if isinstance(view, ClassViews) and self.needs_the_same_jets:
                 raise error_at(("views",), f"a {self.type} study needs the same views for all classes")
             if isinstance(view, ClassViews) and view.by_class.keys() != set(self.classes):
                 raise error_at(("views",), f"give one view for each of: {', '.join(self.classes)}")
@@ -121,6 +121,10 @@ class Study(Plugin):
 
     @model_validator(mode="after")
     def _can_cut(self) -> Self:
+        if self.where and self.needs_the_same_jets:
+            raise error_at(
+                ("where",), f"a cut would leave each view other jets; a {self.type} study needs the same ones"
+            )
         if any(each.results is None for each in parts_of(self.define, Reference)):
             raise error_at(("define",), "a cut can use a designed observable only from an earlier run's 'results'")
         try:

@@ -1,14 +1,13 @@
 """The information that the background and its subtraction take from a jet."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import PositiveFloat
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import error_at
 from jqexp.core.work import Work
 from jqexp.learning.particle_classifiers import PFN
 from jqexp.observables.base import Observable
@@ -42,17 +41,11 @@ class Loss(ClassifyingStudy):
     """
 
     type: Literal["loss"] = "loss"
-    allows_class_views: ClassVar[bool] = False
+    needs_the_same_jets: ClassVar[bool] = True
     hard: str = "hard"
     raw: str = "raw"
     classifiers: Scorers = [PFN()]
     threshold: PositiveFloat | None = 1.0
-
-    @model_validator(mode="after")
-    def _keeps_the_same_jets(self) -> Self:
-        if self.where:
-            raise error_at(("where",), "a cut would leave each view other jets; a loss needs the same ones in all")
-        return self
 
     def _subtracted(self) -> list[str]:
         return [view for view in self.views if view not in (self.hard, self.raw)]

@@ -38,7 +38,7 @@ class Tuning(ClassifyingStudy):
     """
 
     type: Literal["tuning"] = "tuning"
-    allows_class_views: ClassVar[bool] = False
+    needs_the_same_jets: ClassVar[bool] = True
     views: Annotated[ViewNames, Field(max_length=1)]
     parameters: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)] | Range], Field(min_length=1)]
     points: Annotated[int, Field(ge=2, le=MAX_POINTS)] = 8

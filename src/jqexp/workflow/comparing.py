@@ -18,7 +18,7 @@ from jqexp.core.plugins import first_error
 from jqexp.core.terminal import print_table
 from jqexp.report.canvas import Canvas
 from jqexp.report.comparison import Agreement, draw_overlay, overlays, why_not
-from jqexp.report.spectrum import overlay_figures
+from jqexp.report.overlays import overlay_figures
 from jqexp.report.write import Drawing, save_drawings
 from jqexp.results.base import Results
 from jqexp.results.folder import OutputFolder
