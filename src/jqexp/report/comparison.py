@@ -11,8 +11,8 @@ import scipy
 
 from jqexp.core.arrays import ratio
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
-from jqexp.report.parts import Name, Series, series
 from jqexp.report.panels import draw_points
+from jqexp.report.parts import Name, Series, series
 from jqexp.results.base import Points, Results, StudyResult
 from jqexp.results.spectrum import BinnedPoints, SpectrumResult
 from jqexp.statistics.chi_square import chi_square, varying_directions
