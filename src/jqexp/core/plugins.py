@@ -105,9 +105,12 @@ def _brief(value: Any) -> str:
 
 
 class Acceptance(Model):
-    """Marks a plugin that covers abs(eta) < `max_eta`. In a config, the default is the jets' outer edge."""
+    """Marks a plugin that covers a limited range in eta, which a config fits to its jets."""
 
     max_eta: Annotated[float, Field(gt=0, le=10)] = 2.0
+    """It covers abs(eta) up to this value. Left out of a config, that is the outer edge of the jets: their `max_eta`
+    plus their radius.
+    """
 
 
 @cache

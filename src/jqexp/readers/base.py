@@ -57,7 +57,7 @@ class Entries:
 
 
 class Reader(Plugin):
-    """Knows one layout of input file."""
+    """Reads the events of one layout of input file."""
 
     kind: ClassVar[str] = "reader"
     reads_text: ClassVar[bool] = False

@@ -79,12 +79,19 @@ def _index(
 
 
 class Flat(MappedReader):
-    """Trees are joined by their `keys`. Scalars come from the tree `events`, or else from an event's first row."""
+    """ROOT trees with one row for each particle, and key columns that say which event it belongs to."""
 
     type: Literal["flat"] = "flat"
     keys: OneOrMore[str]
+    """The columns that together identify an event, such as `[run_number, ev_id]`. The trees are joined by them."""
     events: str | None = None
+    """The tree with one row for each event, which holds the scalars and the weight. With null, they come from the
+    event's first particle.
+    """
     scattered: bool = False
+    """Whether an event's rows may lie apart in a tree. Otherwise, without `events`, a key that comes back after other
+    events is an error, since it suggests merged files with restarting ids.
+    """
 
     def _trees(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.tree or self.tree for each in self.all_mappings()))

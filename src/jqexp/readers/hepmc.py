@@ -30,10 +30,11 @@ def _lines(block: list[Line], *start: str) -> list[Line]:
 
 
 class HepMC(TextReader):
-    """The final particles, with the nominal weight or the one named `weight`. The medium's partons are holes."""
+    """The final particles of a HepMC 2 or 3 file. The medium's partons are holes, and are subtracted."""
 
     type: Literal["hepmc"] = "hepmc"
     weight: str | None = None
+    """The name of the event weight to use, among those that the file lists. Null takes the nominal one."""
 
     def blocks(self, lines: Iterator[Line]) -> Iterator[list[Line]]:
         """HepMC 3 names its weights before the events. Each event gets these names as a line `names`."""

@@ -56,20 +56,29 @@ def frames(directory: Any, pattern: str, path: str) -> Iterator[Frame]:
 
 
 class Indexed(MappedReader):
-    """In each of the `directories`, the column `index` gives a particle's row in the table `events`.
-
-    A negative index means no event. If truth has an event table of its own, `truth_events`, truth particles point
-    into that, and `truth_link` (`table:branch`) gives each event's row in it. Only the events whose scalars pass
-    `where` are collisions.
-    """
+    """ROOT tables in each of many directories, where a particle holds the row number of its event."""
 
     type: Literal["indexed"] = "indexed"
     directories: str = "*"
+    """A wildcard pattern for the file's directories that hold the tables, such as `DF_*`; `.` is the
+    file's top level.
+    """
     events: str
+    """The table with one row for each event, which holds the scalars and the weight."""
     index: str | None = None
+    """The particles' column that gives their row in `events`; a negative value means no event. With null, each particle
+    mapping must name its own.
+    """
     truth_events: str | None = None
+    """The table of generated events, if the truth particles point into one of their own. With null, they point into
+    `events`.
+    """
     truth_link: Scalar | None = None
+    """The column, as `branch` or `table:branch`, that gives each event's row in `truth_events`. With null, the two
+    tables match row by row.
+    """
     where: Condition | None = None
+    """A condition on the scalars. Only the events that pass it count as collisions; with null, all do."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

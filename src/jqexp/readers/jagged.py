@@ -18,10 +18,13 @@ from jqexp.readers.table import Table
 
 
 class Jagged(MappedReader):
-    """TTrees or RNTuples with one entry per event, aligned by entry. Entries with equal `id` are one collision."""
+    """TTrees or RNTuples with one entry for each event and lists of particles in it. Trees are aligned by entry."""
 
     type: Literal["jagged"] = "jagged"
     id: OneOrMore[Scalar] | None = None
+    """Branches that identify the collision, written like scalars. Entries of a file that agree in all of them are one
+    collision, and so not independent. With null, each entry is its own.
+    """
 
     def _tables(self, directory: Any, path: str) -> dict[str, Table]:
         """Each tree that is read, with its branches checked."""

@@ -26,16 +26,18 @@ def union(parts: Sequence[ak.Array]) -> ak.Array:
 
 
 class Scalar(Model):
-    """A branch with one number per event, times `scale`. In `tree:branch`, it is in another tree.
-
-    Where the branch holds one of the values under `missing`, the scalar is not known. Nor is it where an
-    `optional` element, such as `photon_et[0]`, lies beyond the end of its list.
-    """
+    """One number for each event, read from a branch. The branch's name alone may stand for the whole mapping."""
 
     branch: str
+    """The name of the branch. In the `jagged` and `indexed` readers, `tree:branch` takes it from another tree."""
     scale: float = 1.0
+    """A factor on the stored value, such as 0.5 to turn CMS's `hiBin` into a centrality in percent."""
     missing: list[float] = []
+    """Stored values, before `scale`, which mean that the scalar is not known for the event."""
     optional: bool = False
+    """Whether an element such as `photon_et[0]` may lie beyond the end of its list, and is then not known. Only for the
+    `jagged` reader.
+    """
 
     @model_validator(mode="before")
     @classmethod
@@ -55,13 +57,24 @@ class Scalar(Model):
 
 
 class MappedReader(Reader):
-    """A ROOT reader that takes its names from the config. A list of mappings is the union of their particles."""
+    """The `jagged`, `flat` and `indexed` readers read ROOT files, and take all branch names from the config."""
 
     tree: str = "events"
+    """The tree that holds the particles, unless their mapping names its own. The `jagged` reader finds the scalars
+    there too.
+    """
     truth: OneOrMore[ParticleMapping] | None = None
+    """The branches of the generated particles; a list of such mappings gives their union. Null for data, which have no
+    truth level.
+    """
     detector: OneOrMore[ParticleMapping] | None = None
+    """The branches of the reconstructed particles; a list of such mappings gives their union. With null, the detector
+    level starts as a copy of the truth.
+    """
     weight: Scalar | None = None
+    """The branch of the event's weight, written like a scalar. With null, every event has the weight 1."""
     scalars: dict[str, Scalar] = {}
+    """Numbers to read for each event, each under the name by which cuts and formulas know it, as in `{vz: PV_z}`."""
 
     @field_serializer("truth", "detector", mode="wrap")
     def _single_as_itself(self, mappings: Any, dump: Any) -> Any:

@@ -21,34 +21,56 @@ _ALONG_BEAM = 1e-3
 
 
 class ParticleMapping(Model):
-    """Branch names of one collection. Without `mass` or `e`, particles get the charged pion's mass.
-
-    `tree` is where they are, if not in the reader's own. `fields` are further branches, for selections, and `computed`
-    are fields given by formulas. Only particles that pass `where` exist at all, as those of status 1 do in a
-    generator's record. Those that also pass `holes` are the medium's, and are subtracted.
-    In arrays of a fixed size, `count` is the branch or the number that says how many slots are used.
-    `index` is for the `indexed` reader.
-    """
+    """The branches of one collection of particles. Name either `pt`, `eta` and `phi`, or `px`, `py` and `pz`."""
 
     tree: str | None = None
+    """The tree that holds these branches. Null means the reader's `tree`."""
     where: Condition | None = None
+    """A condition on the particle's fields, such as `status == 1` in a generator's record. Rows that fail it are not
+    particles at all; null takes every row.
+    """
     holes: Condition | None = None
+    """A condition that marks, among the rows that pass `where`, the medium's holes. Their momentum is subtracted from
+    the particles near them. Null means that there are none.
+    """
     index: str | None = None
+    """For the `indexed` reader: the column that gives each particle's row in the event table. Null means the reader's
+    `index`.
+    """
     count: Annotated[int, Field(ge=1, lt=2**31)] | str | None = None
+    """For arrays of a fixed size in the `jagged` reader: the branch, or the number, that says how many slots are used.
+    Null takes each list whole.
+    """
     pt: str | None = None
+    """The branch of the transverse momentum, in `unit`."""
     eta: str | None = None
+    """The branch of the pseudorapidity."""
     phi: str | None = None
+    """The branch of the azimuth, in `phi_unit`."""
     mass: str | None = None
+    """The branch of the mass, in `unit`. Without it and without `e`, particles get the charged pion's mass."""
     px: str | None = None
+    """The branch of the momentum along x, in `unit`."""
     py: str | None = None
+    """The branch of the momentum along y, in `unit`."""
     pz: str | None = None
+    """The branch of the momentum along the beam, in `unit`."""
     e: str | None = None
+    """The branch of the energy, in `unit`, from which the mass is computed. Give at most one of `e` and `mass`."""
     pid: str | None = None
+    """The branch of the PDG code. It is needed only by what uses the particles' species."""
     charge: str | None = None
+    """The branch of the electric charge, in units of e. Charged views and the jet charge need it."""
     fields: dict[str, str] = {}
+    """Further branches, each under the name by which conditions know it, as in `{dca: trkDxy}`."""
     computed: dict[str, Formula] = {}
+    """Fields that are formulas of those read from branches, as in `{charge: pdg_charge(pid)}`."""
     unit: Literal["GeV", "MeV"] = "GeV"
+    """The unit in which the file stores momenta, energies and masses: `GeV` or `MeV`. They are converted to GeV on
+    reading, so cuts are always in GeV.
+    """
     phi_unit: Literal["rad", "deg"] = "rad"
+    """The unit in which the file stores `phi`: `rad` or `deg`."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -30,15 +30,15 @@ def _spelling(name: str) -> str:
 
 
 class Padded(Reader):
-    """An npz or HDF5 array `particles` of jets x particles x (pT, y, phi[, pid]). Each jet becomes an event.
-
-    The array `label` becomes the scalar `label`, for a selection such as `label == 1`. By default it is named
-    as `particles` is, with `y` for `X` or `X_four_vectors`.
-    """
+    """An npz or HDF5 file with one zero-padded jet in each row. Each jet becomes an event, at truth level."""
 
     type: Literal["padded"] = "padded"
     particles: str = "X"
+    """The name of the array of jets x particles x (pT, y, phi[, pid]), with pT in GeV."""
     label: str | None = None
+    """The name of the array that becomes the scalar `label`, for a selection such as `label == 1`. With null, it is
+    named as `particles` is, with `y` for `X` or `X_four_vectors`.
+    """
 
     def collection_fields(self) -> dict[str, set[str]]:
         return {"truth": {"pt", "eta", "phi", "mass", "pid"}}

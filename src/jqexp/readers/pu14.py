@@ -61,7 +61,7 @@ class PU14(TextReader):
 
 
 class Hybrid(PU14):
-    """The Hybrid model's hadrons and positive wake. Its negative wake and its holes are subtracted."""
+    """The Hybrid model's hadrons and positive wake, laid out as `pu14`. Its negative wake and holes are subtracted."""
 
     type: Literal["hybrid"] = "hybrid"  # type: ignore[assignment]
     has_holes: ClassVar[bool] = True

@@ -22,22 +22,36 @@ _KINEMATICS = {"pt", "eta", "phi", "rapidity"}
 
 
 class Selection(Model):
-    """`particles` cuts both collections; `truth` and `detector` cut one.
-
-    An event that fails `events` is dropped. One that fails `trigger` keeps its truth jets, which a correction then
-    counts as misses. `weight` is a formula of the event's scalars, such as a prescale, that multiplies its weight.
-    Medium holes are subtracted from the particles within `hole_distance` before any cut.
-    `mass` is a hypothesis for all particles, which keep their momenta: a number in GeV, or `pion`.
-    """
+    """A sample's cuts on events and particles. Each is a condition written as text, and null cuts nothing."""
 
     hole_distance: PositiveFloat = 0.5
+    """The largest distance in rapidity and azimuth over which a medium hole is subtracted from particles. That happens
+    before any cut on particles.
+    """
     events: Condition | None = None
+    """A condition on the event's scalars and its `weight`, such as `abs(vz) < 10`. An event that fails
+    it is dropped.
+    """
     trigger: Condition | None = None
+    """A condition like `events`, but an event that fails it loses only its detector-level jets. A correction then
+    counts its truth jets as misses.
+    """
     weight: Formula | None = None
+    """A formula of the event's scalars, such as a prescale, that multiplies its weight. Null leaves the weight as it is
+    read.
+    """
     particles: Condition | None = None
+    """A condition on the particles of both levels, such as `pt > 0.15 and abs(eta) < 0.9`, with pT in GeV. It may use
+    `rapidity` and any field that the reader gives.
+    """
     truth: Condition | None = None
+    """A further condition on the generated particles alone."""
     detector: Condition | None = None
+    """A further condition on the detector-level particles alone, such as a track quality."""
     mass: Annotated[float, Field(ge=0, le=10)] | Literal["pion"] | None = None
+    """A mass hypothesis for all particles, which keep their momenta: a number in GeV, or `pion`. Null keeps the masses
+    that the reader gives.
+    """
 
     def _cuts(self, *places: str) -> list[Term]:
         return [cut for place in places if (text := getattr(self, place)) for cut in parse_cuts(text)]

@@ -87,14 +87,12 @@ def _collection(events: Sequence[Floats]) -> ak.Array:
 
 
 class TextReader(Reader):
-    """Generated particles, which are the truth level.
-
-    Events have the scalar `cross_section` in mb, and the further `scalars` that the file's first event has.
-    """
+    """Reads a generator's text file as the truth level. Events have the scalar `cross_section`, in mb."""
 
     reads_text: ClassVar[bool] = True
     has_holes: ClassVar[bool] = True
     scalars: list[Literal["centrality", "pthat"]] | None = None
+    """Which of `centrality` and `pthat` to read as well. Null takes those that the file's first event has."""
 
     @abstractmethod
     def blocks(self, lines: Iterator[Line]) -> Iterator[list[Line]]:

@@ -35,12 +35,14 @@ class AreaMedian(Density, JetSubtractor):
 class LearnedCorrection(AreaMedian):
     """Area-median subtraction, then boosted trees that predict the rest of the background from the jet.
 
-    The idea is that of arXiv:1810.06324. The trees learn from the embedded sample `train_on`, where the pT of the
-    particles that are not background is known. They also learn its fragmentation, which quenching changes.
+    The idea is that of arXiv:1810.06324.
     """
 
     type: Literal["learned"] = "learned"  # type: ignore[assignment]
     train_on: str
+    """The name of the embedded sample that the trees learn from, where the pT of the particles that are not background
+    is known. They also learn its fragmentation, which quenching changes.
+    """
 
     def fit(self, jets: Jets, seed: int) -> list["HistGradientBoostingRegressor"]:
         """A model for each half of the events, trained on the other half with a flattened pT spectrum."""

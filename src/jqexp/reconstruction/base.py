@@ -15,7 +15,10 @@ from jqexp.reconstruction.acceptance import Background
 
 
 class Subtractor(Plugin, Acceptance):
-    """Removes the underlying event within abs(eta) < `max_eta`, and drops the particles outside."""
+    """A subtractor removes the underlying event within its `max_eta`, and drops the particles outside.
+
+    Where a sample's background ends inside `max_eta`, the subtraction ends there too.
+    """
 
     kind: ClassVar[str] = "subtractor"
 

@@ -24,9 +24,12 @@ JetEdge = Annotated[float, Field(gt=0, le=8)]
 
 
 class _Edge(Model):
-    """With `max_rapidity`, the axis is bounded in rapidity and not in eta."""
+    """A jet definition whose axis is bounded either in eta or in rapidity."""
 
     max_rapidity: JetEdge | None = None
+    """Bounds the jet's axis in abs(y), in place of `max_eta`; give at most one of the two. Null leaves the bound as it
+    is.
+    """
 
     @model_validator(mode="before")
     @classmethod
@@ -40,11 +43,16 @@ class _Edge(Model):
 
 
 class JetDefinition(_Edge):
-    """Anti-kT jets in the E-scheme, stored above `min_pt` (GeV) with their axis in abs(eta) < `max_eta`."""
+    """Anti-kT jets in the E-scheme. Every view uses this definition, unless it changes it."""
 
     radius: Annotated[float, Field(gt=0, le=1.5)] = 0.4
+    """The anti-kT resolution parameter R, in rapidity and azimuth."""
     max_eta: JetEdge = 2.0
+    """Jets are kept if their axis has abs(eta) below this. Left out, it is lowered where need be, so that whole jets
+    lie within the background that is subtracted.
+    """
     min_pt: PositiveFloat = 60.0
+    """Jets are stored from this pT in GeV, after subtraction. No study's `pt` window may start below it."""
 
     def is_inside(self, jets: Jets) -> Mask:
         return np.abs(jets.rapidity if self.max_rapidity else jets.eta) < self.max_eta
@@ -58,8 +66,13 @@ class JetChanges(_Edge):
     """The keys of the top-level `jets` that one view sets for itself."""
 
     radius: Annotated[float, Field(gt=0, le=1.5)] | None = None
+    """The anti-kT R of this view's jets, or the radius of its cones. Null keeps the top-level one, or for a cone its
+    anchor's.
+    """
     max_eta: JetEdge | None = None
+    """The largest abs(eta) of a jet's axis in this view. Null keeps the top-level bound; a cone cannot set it."""
     min_pt: PositiveFloat | None = None
+    """The least pT in GeV of a jet in this view. Null keeps the top-level one; a cone cannot set it."""
 
     def applied_to(self, definition: JetDefinition) -> JetDefinition:
         changes: dict[str, float | None] = {name: value for name, value in self if value is not None}
@@ -69,10 +82,12 @@ class JetChanges(_Edge):
 
 
 class SmallJets(Model):
-    """Anti-kT jets of `radius` above `min_pt` (GeV), which take the place of the particles."""
+    """Small anti-kT jets, which take the place of the particles."""
 
     radius: Annotated[float, Field(gt=0, le=1.5)]
+    """The anti-kT R of the small jets."""
     min_pt: PositiveFloat
+    """Small jets below this pT in GeV are dropped."""
 
     def __call__(self, events: Particles) -> Particles:
         constituents, event = cluster(events, self.radius, self.min_pt)

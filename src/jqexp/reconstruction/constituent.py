@@ -27,6 +27,7 @@ _USED_UP = 1e-10
 
 class GhostSubtraction(Density):
     max_pt: PositiveFloat = 100.0
+    """Particles above this pT in GeV are left as they are."""
 
     def cancelled(
         self, rows: Particles, ghosts: Iterable[Floats], cancel: Callable[[Floats, Floats, Floats, Floats], None]
@@ -43,14 +44,18 @@ class GhostSubtraction(Density):
 
 class SinglePass(GhostSubtraction):
     max_distance: Distance = 0.25
+    """The largest distance dR in rapidity and azimuth at which a particle and a ghost can cancel."""
     alpha: Alpha = 0.0
+    """The power of the particle's pT in the order pT^alpha dR^2 of the pairs. Above 0, soft particles are subtracted
+    first.
+    """
 
     def cancel(self, pt: Floats, y: Floats, phi: Floats, ghosts: Floats) -> None:
         exchange(pt, y, phi, ghosts, self.max_eta, self.max_distance, self.alpha)
 
 
 class ConstituentSubtraction(SinglePass, Subtractor):
-    """Particles and ghosts of the whole event cancel, in order of pT^alpha dR^2 and up to `max_distance`."""
+    """Constituent subtraction of the whole event (arXiv:1403.3108): particles and ghosts cancel their pT in pairs."""
 
     type: Literal["constituent"] = "constituent"
 
@@ -59,10 +64,11 @@ class ConstituentSubtraction(SinglePass, Subtractor):
 
 
 class JetConstituentSubtraction(SinglePass, JetSubtractor):
-    """The same within each jet and its own ghosts, by default at any distance."""
+    """Constituent subtraction after jet finding (arXiv:1403.3108): each jet's particles cancel with its own ghosts."""
 
     type: Literal["jet_constituent"] = "jet_constituent"
     max_distance: Distance = 30.0
+    """The largest distance dR at which a particle and a ghost can cancel. The default sets no limit in a jet."""
 
     def subtract_jets(self, caught: Catchment) -> Jets:
         grid, ghosts = self.ghost_grid, caught.ghosts
@@ -78,15 +84,18 @@ class JetConstituentSubtraction(SinglePass, JetSubtractor):
 
 
 class IterativeConstituentSubtraction(GhostSubtraction, Subtractor):
-    """One pass for each of `max_distances`. What a pass could not subtract is spread over the ghosts anew.
+    """Constituent subtraction of the whole event in several passes (arXiv:1905.03470).
 
-    With `ghost_removal`, ghosts that found nothing more to cancel take no part in the next pass.
+    What a pass could not subtract is spread over the ghosts anew.
     """
 
     type: Literal["iterative"] = "iterative"
     max_distances: Annotated[list[Distance], Field(min_length=1, max_length=10)] = [0.2, 0.1]
+    """One pass is made for each: the largest distance dR at which a particle and a ghost cancel in it."""
     alphas: list[Alpha] | None = None
+    """For each pass, the power of the particle's pT in the order pT^alpha dR^2 of the pairs. Null is 0 in all."""
     ghost_removal: bool = True
+    """Whether ghosts that found nothing more to cancel take no part in the next pass."""
 
     @model_validator(mode="after")
     def _one_alpha_each(self) -> Self:

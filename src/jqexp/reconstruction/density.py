@@ -52,12 +52,20 @@ def modulation(events: Particles, max_eta: float, phi: Floats) -> Floats:
 
 
 class Density(Acceptance):
-    """A subtractor's background: rho from a `grid` median or a `kt_jets` median, modulated by `flow` if asked."""
+    """These subtractors first estimate each event's rho, the background's pT per unit area in rapidity and azimuth."""
 
     density: Literal["grid", "kt_jets"] = "grid"
+    """How rho is estimated: `grid` is the median over grid cells, and `kt_jets` the median over kT jets of R = 0.4,
+    less the two hardest.
+    """
     grid_size: Annotated[float, Field(ge=0.05)] = 1.0
+    """With `density: grid`, the side of a cell in rapidity and azimuth. It is rounded so that whole cells fit."""
     flow: bool = False
+    """Whether to modulate rho in azimuth by each event's own v2 and v3, measured from its particles below 5 GeV."""
     ghost_area: Annotated[float, Field(ge=1e-4, le=1)] = 0.01
+    """The area in rapidity and azimuth of each ghost, a point of the grid that stands for the background. Smaller is
+    finer and slower.
+    """
 
     @property
     def ghost_grid(self) -> Grid:

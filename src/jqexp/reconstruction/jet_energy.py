@@ -20,10 +20,12 @@ _AZIMUTH_STEP = 1e-4
 
 
 class JetEnergy(Model):
-    """Multiplies each detector-level jet, with its constituents, by `scale` and a Gaussian of relative `resolution`."""
+    """Scales and smears each detector-level jet, together with its constituents, for a systematic error."""
 
     scale: Annotated[float, Field(ge=0.5, le=2)] = 1.0
+    """The factor on the jet's pT: 1.02 raises the energy scale by 2%."""
     resolution: Annotated[float, Field(ge=0, le=0.2)] = 0.0
+    """The relative width of a further Gaussian smearing of the jet's pT, cut off at four standard deviations."""
 
     def largest_factor(self) -> float:
         return self.scale * (1 + _REACH * self.resolution)

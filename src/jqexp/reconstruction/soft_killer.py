@@ -11,10 +11,11 @@ from jqexp.reconstruction.grid import Grid
 
 
 class SoftKiller(Subtractor):
-    """Drops all particles below the pT that leaves half of the cells of `grid_size` empty."""
+    """Drops all particles below the pT that leaves half of the cells of a grid empty (arXiv:1407.0408)."""
 
     type: Literal["soft_killer"] = "soft_killer"
     grid_size: Annotated[float, Field(ge=0.02)] = 0.4
+    """The side of a cell in rapidity and azimuth. Larger cells give a higher pT threshold."""
 
     def subtract(self, events: Particles) -> Particles:
         grid = Grid.of(self.max_eta, self.grid_size)

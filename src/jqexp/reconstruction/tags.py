@@ -61,17 +61,17 @@ class Tags:
 
 
 class Tag(Plugin):
-    """An event is tagged if its tag lies in the window `pt` (GeV), and within `max_eta` if that is given.
-
-    The view then holds its jets that are at least `min_dphi` from the tag in azimuth, or `only_hardest` of them.
-    The tag's own jet is not among them.
-    """
+    """A tag is the one object of an event that its jets recoil against. The tag's own jet is not among the view's."""
 
     kind: ClassVar[str] = "tag"
     pt: Window
+    """The window `[low, high]` in GeV in which the tag's pT must lie for the event to be tagged."""
     max_eta: PositiveFloat | None = None
+    """The tag must have abs(eta) below this. Null sets no limit."""
     min_dphi: Annotated[float, Field(ge=0, le=np.pi)] = 0.0
+    """Only jets at least this far from the tag in azimuth are kept, in radians from 0 to pi."""
     only_hardest: bool = False
+    """Whether to keep only the hardest of those jets in each event."""
 
     @abstractmethod
     def find(self, scene: Scene) -> Tags: ...
@@ -121,13 +121,11 @@ class LeadingJet(Tag):
 
 
 class Hadron(Tag):
-    """One at random of the view's particles in the window, before any subtraction (arXiv:1506.03984).
-
-    With `pids`, only particles with one of these PDG codes, of either sign, are candidates.
-    """
+    """One at random of the view's particles in the window, before any subtraction (arXiv:1506.03984)."""
 
     type: Literal["hadron"] = "hadron"
     pids: list[int] = []
+    """Only particles with one of these PDG codes, of either sign, are candidates. An empty list allows all."""
 
     def particle_fields(self) -> set[str]:
         return {"pid"} if self.pids else set()
@@ -153,18 +151,21 @@ class Hadron(Tag):
 
 
 class TaggedObject(Tag):
-    """A photon or a Z, from the event's scalars NAME_pt, NAME_eta and NAME_phi.
-
-    NAME is `detector` in a view from the detector level, and `truth` in one from the truth. At that level, the scalars
-    must also meet `detector_where` or `truth_where`, such as an isolation. `label` names it in figures.
-    """
+    """A photon or a Z, from the event's scalars NAME_pt (GeV), NAME_eta and NAME_phi."""
 
     type: Literal["object"] = "object"
     detector: str | None = None
+    """The NAME in a view from the detector level, such as `photon`. It may be null if there is no such view."""
     truth: str | None = None
+    """The NAME in a view from the truth level. It may be null if there is no such view."""
     detector_where: Condition | None = None
+    """A condition on the event's scalars that a detector-level tag must also meet, such as an isolation. Null sets
+    none.
+    """
     truth_where: Condition | None = None
+    """A condition on the event's scalars that a truth-level tag must also meet. Null sets none."""
     label: str = "tag"
+    """What figures call the object, such as `photon`."""
 
     @model_validator(mode="after")
     def _has_a_name(self) -> Self:

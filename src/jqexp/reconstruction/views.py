@@ -19,43 +19,57 @@ WIDEST_TURNED = 0.785
 
 
 class Cone(Model):
-    """All particles within the jet radius of each jet of the view `around`, after a `turn` in degrees of phi.
-
-    They are centred on the `axis`: the `jet`'s own, or its `winner_take_all` one.
-    """
+    """In place of clustering: all particles within the jet radius of each jet of another view, the anchor."""
 
     around: str
+    """The name of the anchor view. There is one cone for each of its jets, and studies select it by that jet's pT."""
     turn: float = 0.0
+    """The angle in degrees by which the cone is turned away from the jet in azimuth. At 90 it samples
+    the background.
+    """
     axis: Literal["jet", "winner_take_all"] = "jet"
+    """Which axis of the anchor jet is the cone's centre: the `jet`'s own, or its `winner_take_all` one."""
 
 
 class View(Model):
-    """Which particles, after which subtraction, clustered or taken in a cone.
-
-    `charged` drops neutral particles first, and so makes charged jets. `min_constituent_pt` (GeV) acts last:
-    the jets keep their pT and axes, so the same jets are selected whatever the threshold.
-    A jet's hardest constituent must lie between `leading_track` and `max_track` (GeV), whether or not it
-    is background: data cannot tell, so embedded events must not either.
-    `jets` changes the top-level jet definition for this view. A cone has its anchor's, and can change the radius.
-    With `mixed`, the jets are those of mixed events, and so all combinatorial.
-
-    `from_jets` first clusters the particles into small jets, which become the constituents. With a `tag`, the view
-    holds the jets that recoil against it. `background_from` says where the background's entries in a spectrum
-    of constituents or of pairs are measured, to be subtracted.
-    """
+    """A recipe from events to jets: which particles, after which subtraction, clustered or taken in a cone."""
 
     source: Literal["truth", "detector"] = Field(alias="from")
+    """The level whose particles are used: `truth`, or `detector`, which has been through the sample's steps."""
     subtract: Annotated[Subtractor, chosen_from("subtractor")] | None = None
+    """The subtractor that removes the underlying event. Null subtracts nothing."""
     cone: Cone | None = None
+    """Takes the particles in cones around another view's jets. With null, the view clusters its own jets."""
     charged: bool = False
+    """Whether to drop the neutral particles first, and so make charged jets."""
     leading_track: NonNegativeFloat = 0.0
+    """A jet's hardest constituent must have at least this pT in GeV. It counts whether or not it is background: data
+    cannot tell, so embedded events must not either.
+    """
     max_track: PositiveFloat | None = None
+    """Jets whose hardest constituent is above this pT in GeV are dropped, background or not. Null sets no limit."""
     min_constituent_pt: NonNegativeFloat = 0.0
+    """Only constituents above this pT in GeV are kept. It acts last: the jets keep their pT and axes, so the same jets
+    are selected whatever the threshold.
+    """
     jets: JetChanges = JetChanges()
+    """Changes to the top-level jet definition for this view. A cone has its anchor's, and can change
+    only the radius.
+    """
     mixed: bool = False
+    """Whether the jets are found in mixed events, and so are all combinatorial: each event's particles below 5 GeV,
+    with their eta and phi shuffled. Only at detector level.
+    """
     from_jets: SmallJets | None = None
+    """First clusters the subtracted particles into small jets, which become the constituents. With null, the
+    constituents are particles.
+    """
     tag: Annotated[Tag, chosen_from("tag")] | None = None
+    """A trigger object: the view then holds only the jets that recoil against it. Null gives inclusive jets."""
     background_from: Literal["turned_cones", "mixed_events"] | None = None
+    """Where the background's entries in a spectrum of constituents or of pairs are measured, to be subtracted: in
+    `turned_cones` at 90 degrees from the jet, or in the `mixed_events` of a `mix` step. Null subtracts none.
+    """
 
     @model_validator(mode="after")
     def _a_cone_selects_no_jets(self) -> Self:

@@ -28,7 +28,7 @@ class StepContext:
 
 
 class Step(Plugin):
-    """Changes the `detector` particles of events. It keeps every event, its weight and its truth."""
+    """A step changes the detector-level particles of a sample. It keeps every event, its weight and its truth."""
 
     kind: ClassVar[str] = "step"
 

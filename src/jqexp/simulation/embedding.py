@@ -126,15 +126,15 @@ def _pick(cumulative: Floats, start: Ints | int, stop: Ints | int, groups: Ids, 
 
 
 class FromPool(Step):
-    """The event that is drawn is of the same class in the scalars of `match`.
-
-    A class is a bin of the given width, a bin between the given edges, or an `exact` whole number such as a run.
-    By default, `centrality` (width 5) and `vz` (width 2) are matched where they are known. Events with a subtracted
-    jet above `veto_pt` (GeV) are not drawn.
-    """
+    """A step that draws events from another sample, the pool."""
 
     match: dict[str, Binning] | None = None
+    """The scalars in which the drawn event must be of the same class, each with a bin width, a list of bin edges, or
+    `exact` for a whole number such as a run. Null matches `centrality` (width 5) and `vz` (width 2) where they are
+    known.
+    """
     veto_pt: PositiveFloat | None = 60.0
+    """Events with a jet above this pT in GeV, after constituent subtraction, are never drawn. Null vetoes none."""
 
     @property
     @abstractmethod
@@ -143,15 +143,15 @@ class FromPool(Step):
 
 
 class Embed(FromPool):
-    """Overlays an event of the sample `into`.
-
-    Centrality, and any scalar that the embedded events lack, is drawn from the sample `follow`: by default the class
-    that this one is compared with.
-    """
+    """Overlays each event with a background event that is drawn from another sample."""
 
     type: Literal["embed"] = "embed"
     into: str
+    """The name of the sample that supplies the background events, such as minimum-bias data."""
     follow: str | None = None
+    """The name of the sample from which centrality, and any matched scalar that this sample lacks, is drawn. Null means
+    the class that this one is compared with.
+    """
 
     @property
     def pool(self) -> str:
@@ -180,10 +180,11 @@ class Embed(FromPool):
 
 
 class Mix(FromPool):
-    """Draws two events of the sample `with` for each event, for the views with `background_from: mixed_events`."""
+    """Draws two events of another sample for each event, for the views with `background_from: mixed_events`."""
 
     type: Literal["mix"] = "mix"
     others: str = Field(alias="with")
+    """The name of the sample to draw them from, such as minimum-bias data."""
 
     @property
     def pool(self) -> str:

@@ -36,16 +36,20 @@ def _require_fractions(values: Floats) -> None:
 
 
 class Table(Model):
-    """`values` at the given points, nested in the order pt, eta, abs_eta, centrality.
-
-    It is linear between the points and constant beyond the ends.
-    """
+    """A fraction given on a grid of points. It is linear between the points and constant beyond the ends."""
 
     pt: Knots = None
+    """The grid's points in the particle's pT, in GeV and increasing. Null if the map does not depend on pT."""
     eta: Knots = None
+    """The grid's points in the particle's eta, increasing. Null if the map does not depend on it."""
     abs_eta: Knots = None
+    """The grid's points in abs(eta), increasing, for a symmetric detector. Null if the map does not use it."""
     centrality: Knots = None
+    """The grid's points in the event's scalar `centrality`, increasing. Null if the map does not depend on it."""
     values: list[Any]
+    """The fractions at the points, from 0 to 1. The lists are nested in the order pt, eta, abs_eta, centrality, with
+    one level for each that is given.
+    """
 
     def _axes(self) -> dict[str, list[float]]:
         return {name: knots for name, knots in self if name != "values" and knots}
@@ -70,14 +74,17 @@ class Table(Model):
 
 
 class Histogram(Model):
-    """A ROOT histogram, TProfile or TEfficiency with these `axes`. Beyond its range, the outermost bin counts.
+    """A fraction read from a ROOT histogram, TProfile or TEfficiency. Beyond its range, the outermost bin counts.
 
     An empty bin takes the value of the nearest filled one in pT. Where no pT has one, a particle is an error.
     """
 
     file: ConfigPath
+    """The path of the ROOT file, relative to the config's folder."""
     histogram: str
+    """The name of the object in that file. Its values must lie between 0 and 1."""
     axes: Annotated[list[Axis], Field(min_length=1, max_length=3)] = ["pt"]
+    """What its x, y and z axes hold, in that order: `pt` (GeV), `eta`, `abs_eta` or `centrality`."""
     # Read on validation, so that workers need not open the file and the cache follows its content.
     contents: Any = Field(None, exclude=True)
 

@@ -22,24 +22,33 @@ Percentile = Annotated[float, Field(ge=0, le=100)]
 
 
 class Thermal(Step, Acceptance):
-    """Adds massless particles, labelled as pions of all three charges, flat in eta and Gamma in pT.
+    """Adds a toy background of massless particles, labelled as pions of all three charges (arXiv:2111.14589).
 
-    Their number is Gaussian, with mean `dn_deta` per unit of eta and a relative width `fluctuation`. In phi
-    they follow 1 + 2 v2 cos 2(phi - psi2) + 2 v3 cos 3(phi - psi3), about random planes.
-
-    `centrality` is a range to draw from, or `event` for the event's own. `dn_deta` then holds at 5%, and
-    falls by a factor e for each `falloff` percent. Events gain the scalars `psi2`, `psi3` and `centrality`.
+    They are flat in eta, and follow a Gamma distribution in pT. In phi they follow
+    1 + 2 v2 cos 2(phi - psi2) + 2 v3 cos 3(phi - psi3), about random planes. Events gain the scalars `psi2` and `psi3`.
     """
 
     type: Literal["thermal"] = "thermal"
     dn_deta: Annotated[float, Field(ge=0, le=20_000)] = 2500.0
+    """The mean number of particles per unit of eta, neutral ones included. With `centrality`, it is the
+    number at 5%.
+    """
     fluctuation: Annotated[NonNegativeFloat, Field(le=1)] = 0.05
+    """The relative Gaussian width of the number of particles from event to event."""
     pt_shape: PositiveFloat = 2.0
+    """The shape k of the spectrum dN/dpT ~ pT^(k - 1) exp(-pT / `pt_scale`)."""
     pt_scale: PositiveFloat = 0.4
+    """The inverse slope of that spectrum, in GeV. The mean pT is `pt_shape` times `pt_scale`."""
     v2: Map = 0.0
+    """The elliptic flow coefficient: a number, or a map in pT, eta and centrality."""
     v3: Map = 0.0
+    """The triangular flow coefficient: a number or a map. v2 + v3 may be at most 0.4."""
     centrality: tuple[Percentile, Percentile] | Literal["event"] | None = None
+    """A range `[low, high]` in percent, from which each event's scalar `centrality` is drawn evenly, or `event` for the
+    event's own. With null, the multiplicity does not depend on centrality.
+    """
     falloff: Annotated[float, Field(ge=5)] = 22.0
+    """With `centrality`, the multiplicity falls by a factor e over this many percent."""
 
     def scalar_names(self) -> set[str]:
         return {"psi2", "psi3", *["centrality"] * (self.centrality is not None)}

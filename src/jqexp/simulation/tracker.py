@@ -23,11 +23,13 @@ def _draws(events: Events, context: StepContext) -> tuple[Floats, Floats]:
 
 
 class Tracker(Step):
-    """Keeps each particle with probability `efficiency`, and smears its pT by a relative `resolution`."""
+    """A fast simulation of tracking, which loses particles at random and smears the pT of the others."""
 
     type: Literal["tracker"] = "tracker"
     efficiency: Map = 1.0
+    """The probability that a particle is kept: a number, or a map in pT, eta and centrality."""
     resolution: Map = 0.0
+    """The relative Gaussian width sigma(pT) / pT of the smearing: a number or a map."""
 
     def __call__(self, events: Events, context: StepContext) -> Events:
         particles, (chance, noise) = events.detector, _draws(events, context)
@@ -45,7 +47,9 @@ class EqualTracking(Step):
 
     type: Literal["equal_tracking"] = "equal_tracking"
     aa: Map
+    """The tracking efficiency in AA collisions: a number, or a map in pT, eta and centrality."""
     pp: Map = 1.0
+    """The tracking efficiency that this sample's tracks have already met: a number or a map."""
 
     def __call__(self, events: Events, context: StepContext) -> Events:
         particles = events.detector

@@ -23,8 +23,7 @@ _TRUTH_INDEX = ("fIndexJMcCollisions", "fIndexJMCCollisions")
 class AliceO2(Preset):
     """ALICE Run 3 jet-derived AO2D files: tracks and physical primaries, without gap events.
 
-    A track is a `global_track`, a `hybrid_track`, both or neither. `hybrid_bit` is 4, or 3 in files from before
-    August 2024. Since December 2025, only tracks with bit 5 count: `require_bit_5`. Both are told from the file.
+    Each track has the fields `global_track` and `hybrid_track`, and may be both or neither.
     """
 
     type: Literal["alice_o2"] = "alice_o2"
@@ -35,13 +34,29 @@ class AliceO2(Preset):
     }
     options: ClassVar[set[str]] = {"hybrid_bit", "require_bit_5"}
     directories: str = "DF_*"
+    """A wildcard pattern for the directories that hold the data frames."""
     events: str | None = None
+    """The table of collisions. Left out, it is `O2jcollision`, or `O2jmccollision` in a file without that."""
     index: str | None = None
+    """The tracks' column that gives the row of their collision. Left out, it is `fIndexJCollisions`."""
     truth_events: str | None = None
+    """The table of generated collisions. Left out, it is `O2jmccollision`."""
     truth_link: Any = None
+    """The column, as `branch` or `table:branch`, that gives each collision's row in `truth_events`. Left out, it is
+    found in `O2jmccollisionlb` or in the table of collisions.
+    """
     where: str | None = None
+    """A condition on the scalars that says which events are collisions. Left out, it is `subgenerator != 0` in files
+    that have that scalar, which drops the gap events.
+    """
     hybrid_bit: Literal[3, 4] | None = None
+    """The bit of `fTrackSel` that marks a hybrid track: 4, or 3 in files from before August 2024. Null tells it from
+    the file.
+    """
     require_bit_5: bool | None = None
+    """Whether to read only the tracks with bit 5 of `fTrackSel`, as files since December 2025 need. Null tells it from
+    the file.
+    """
 
     def names(self, directory: Any, path: str) -> Settings:
         filled = list(frames(directory, self.directories, path))

@@ -22,7 +22,11 @@ class AliceRun2(Preset):
         "particles": "pt > 0.15 and abs(eta) < 0.9",
     }
     keys: list[str] | None = None
+    """The columns that together identify an event. Left out, they are `run_number`, `ev_id` and, if every tree has it,
+    `ev_id_ext`.
+    """
     events: str | None = None
+    """The tree with one row for each event. Left out, it is `tree_event_char`, if the file has that."""
 
     def names(self, directory: Any, path: str) -> Settings:
         stored = table_names(directory)

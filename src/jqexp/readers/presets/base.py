@@ -17,17 +17,32 @@ Settings = dict[str, Any]
 
 
 class Preset(Reader):
-    """Any key of the underlying reader overrides the preset; mappings are merged, and null removes a name."""
+    """A preset knows an experiment's ROOT layout, and fills in a `jagged`, `flat` or `indexed` reader from the file.
+
+    A key that is left out is found by the preset. One that is given overrides it: mappings are merged, and an explicit
+    null removes what the preset found.
+    """
 
     selection: ClassVar[dict[str, str]] = {}
     """The cuts that analyses of this layout usually start from."""
     options: ClassVar[set[str]] = set()
     """The preset's own keys, which the underlying reader does not have."""
     tree: str | None = None
+    """The name of the main tree, if it is not the usual one: that of the tracks for ALICE, and that of the events for
+    the others.
+    """
     truth: Settings | list[Settings] | None = None
+    """Changes to the branches of the generated particles, with the keys of a particle mapping. An explicit null reads
+    no truth level.
+    """
     detector: Settings | list[Settings] | None = None
+    """Changes to the branches of the reconstructed particles, with the keys of a particle mapping. An explicit null
+    reads none.
+    """
     weight: Any = None
+    """The branch of the event's weight, written like a scalar. An explicit null gives every event the weight 1."""
     scalars: Settings = {}
+    """Further numbers to read for each event, by name, or other branches for those that the preset reads."""
 
     @abstractmethod
     def names(self, directory: Any, path: str) -> Settings:

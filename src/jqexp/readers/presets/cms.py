@@ -15,7 +15,7 @@ _CANDIDATE_MASS = f"(pfId == 1) * {PION_MASS} + (pfId == 2) * pdg_mass(11) + (pf
 
 
 class HiForest(Preset):
-    """CMS HiForest: particle-flow candidates, or with `tracks` the tracks. Filters become scalars of their names."""
+    """CMS HiForest files. The event filters become scalars of their own names."""
 
     type: Literal["hiforest"] = "hiforest"
     selection: ClassVar[dict[str, str]] = {
@@ -25,6 +25,7 @@ class HiForest(Preset):
     }
     options: ClassVar[set[str]] = {"tracks"}
     tracks: bool = False
+    """Whether the detector level is the tracks. Otherwise it is the particle-flow candidates."""
 
     def names(self, directory: Any, path: str) -> Settings:
         events = self.first_tree(directory, path, self.tree, "hiEvtAnalyzer/HiTree")
