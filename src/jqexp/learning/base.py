@@ -28,7 +28,10 @@ class Lesson:
 
 
 class Classifier(Plugin):
-    """Learns a score that is high for the positive class. What it learned is plain arrays."""
+    """A classifier learns a score that is high for the positive class, which is a study's first.
+
+    What it has learned is stored as plain arrays.
+    """
 
     kind: ClassVar[str] = "classifier"
 
@@ -68,9 +71,13 @@ class FeatureLearner(Classifier):
 
 
 class Schedule(Model):
-    """Adam, for at most `epochs`, until the validation loss has not improved for `patience` of them."""
+    """How a network is trained: by Adam, with early stopping."""
 
     epochs: PositiveInt = 40
+    """The most passes over the training jets."""
     patience: PositiveInt = 3
+    """Training stops once the validation loss has not improved for this many epochs."""
     batch_size: PositiveInt = 256
+    """The number of jets in one training step. Small samples get smaller batches."""
     learning_rate: PositiveFloat = 5e-3
+    """The step size of the Adam optimiser. Lower it if the training diverges."""

@@ -24,13 +24,18 @@ _MOST_START_TERMS = 12
 
 
 class Architecture(Model):
-    """Hidden `per_jet` layers, the number of `observables` that they give, and hidden `analysis` layers."""
+    """The network of a `discovery` study: it learns observables of each jet, and analyses their means."""
 
     per_jet: Widths = [32]
+    """The widths of the hidden layers that turn one jet's inputs into its learned observables."""
     observables: int = Field(16, ge=2, le=64)
+    """How many observables those layers give for each jet."""
     analysis: Widths = [16]
+    """The widths of the hidden layers that tell the class from the means over a pseudo-experiment."""
     steps: PositiveInt = 3000
+    """The number of training steps of the whole network. The analysis layers alone then get a sixth as many more."""
     learning_rate: PositiveFloat = 5e-3
+    """The optimiser's step size. The analysis layers' further training uses a fifth of it."""
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,15 @@ _RIDGES = np.logspace(0, -10, 11)
 
 
 class EfpLinear(Measure, Classifier):
-    """Fisher's discriminant on all EFPs up to `degree`, with the ridge that the validation set prefers.
-
-    EFPs are so nearly collinear that, without a ridge (`preset: paper`), high degrees fit mostly noise.
-    """
+    """Fisher's linear discriminant on energy flow polynomials (EFPs)."""
 
     type: Literal["efp_linear"] = "efp_linear"
     degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
+    """All EFPs whose graphs have at most this many edges are used, up to 7."""
     preset: Literal["paper"] | None = None
+    """Null takes the ridge penalty that the validation jets prefer, and `paper` next to none. EFPs are so nearly
+    collinear that, without a ridge, high degrees fit mostly noise.
+    """
 
     def inputs(self) -> list[Observable]:
         return [self.basis(self.degree)]

@@ -28,14 +28,21 @@ class Tuning(Model):
     """Hyperband (arXiv:1603.06560) over the learning rate and the layer widths, anew in each fold."""
 
     trials: Annotated[int, Field(ge=2, le=1000)] = 12
+    """How many random choices of them are trained in a fold. Poor ones are stopped early, and the one with the least
+    validation loss is kept.
+    """
 
 
 class NetworkClassifier(Schedule, FeatureLearner):
-    """A `preset` fills the keys that the config leaves out."""
+    """Neural networks are trained until their loss on validation jets stops falling."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     preset: str | None = None
+    """Fills the keys that the config leaves out: `paper` with the settings of arXiv:2111.14589 and, for `efn` and
+    `pfn`, `paper_doubled` with layers twice as wide. `attention` has none; null keeps the defaults.
+    """
     tune: Tuning | None = None
+    """Searches for the learning rate and the layer widths; `{}` turns that on. With null they are used as given."""
 
     @model_validator(mode="before")
     @classmethod

@@ -22,12 +22,7 @@ _PAPER = {"conditioned": False, "batch_size": 500, "epochs": 10, "patience": 10,
 
 
 class FlowNetwork(NetworkClassifier):
-    """F(pooled Phi(particle)), with the layer widths `phi` and `f`.
-
-    With `pairwise`, a particle knows how the jet's energy lies around it, in place of its dy and dphi. A rotation
-    about the jet's axis then changes nothing.
-    Unless `conditioned`, it sees only (z, dy, dphi), unscaled, and pools in one way, as in arXiv:2111.14589.
-    """
+    """These networks compute F(pooled Phi(particle)): Phi acts on each particle, and F on its sums over the jet."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": _PAPER | {"phi": [100, 100, 256], "f": [100, 100, 100]},
@@ -35,9 +30,17 @@ class FlowNetwork(NetworkClassifier):
     }
     irc_safe: ClassVar[bool] = False
     phi: Widths = [32, 32, 48]
+    """The widths of Phi's layers. The last is the number of sums."""
     f: Widths = [32, 32]
+    """The widths of F's hidden layers."""
     conditioned: bool = True
+    """Whether the inputs are extended and standardised, which eases learning. Otherwise the network sees only (z, dy,
+    dphi), unscaled, and pools in one way, as in arXiv:2111.14589.
+    """
     pairwise: bool = True
+    """Whether a particle knows how the jet's energy lies around it, in place of its dy and dphi. A rotation about the
+    jet's axis then changes nothing. It acts only if `conditioned`.
+    """
 
     @abstractmethod
     def particle_features(self, jets: Jets) -> list[Floats]:
@@ -101,10 +104,12 @@ class EFN(FlowNetwork):
 
 
 class UnsafeNetwork(FlowNetwork):
-    """A network that sees each particle's z, and optionally its `pid` and `charge`."""
+    """A network that sees each particle's z, and so is not IRC safe."""
 
     pid: bool = False
+    """Whether the network also sees each particle's species. The reader must then give `pid`."""
     charge: bool = False
+    """Whether the network also sees each particle's electric charge. The reader must then give `charge`."""
 
     def particle_fields(self) -> set[str]:
         return {name for name in ("pid", "charge") if getattr(self, name)}
@@ -123,13 +128,16 @@ class PFN(UnsafeNetwork):
 
 
 class Attention(UnsafeNetwork):
-    """A PFN in which particles attend to their jet, in `blocks` rounds, before they are pooled."""
+    """A `pfn` in which particles attend to a summary of their jet before they are pooled. It is not IRC safe."""
 
     type: Literal["attention"] = "attention"
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     phi: Annotated[Widths, Field(min_length=2)] = [32, 32, 48]
+    """The widths of Phi's layers, at least two. Attention acts before the last, which is the number of sums."""
     blocks: Annotated[int, Field(ge=1, le=12)] = 1
+    """The number of rounds of attention."""
     heads: Annotated[int, Field(ge=1, le=32)] = 4
+    """The number of differently weighted summaries of the jet in each round."""
 
     def attention_blocks(self, random: np.random.Generator) -> list[Any]:
         from jqexp.learning.networks.deep_sets import AttentionBlock

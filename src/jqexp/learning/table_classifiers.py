@@ -23,10 +23,7 @@ _ROWS_FOR_MOMENTS = 20_000
 
 
 class TableNetwork(NetworkClassifier):
-    """Dense `layers`. If `conditioned`, a basis enters by its logarithm and the inputs are decorrelated.
-
-    `sparsity` is the strength of a penalty on the number of inputs in use.
-    """
+    """These networks are fully connected, and read a table of observables for each jet."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
@@ -40,8 +37,11 @@ class TableNetwork(NetworkClassifier):
     # Directions with less than this share of the largest variance are not scaled up further.
     whitening_floor: ClassVar[float] = 1e-3
     layers: Widths = [64, 32]
+    """The widths of the hidden layers."""
     conditioned: bool = True
+    """Whether a basis enters by its logarithm and the inputs are decorrelated. Otherwise they are only standardised."""
     sparsity: NonNegativeFloat = 1e-3
+    """The strength of a penalty on the number of inputs in use, which switches off those of pure noise. 0 is none."""
 
     def prepare(self, inputs: Floats, rows: Ints | None = None) -> Floats:
         tables = (inputs[block] for block in blocks(np.arange(len(inputs)) if rows is None else rows, inputs.shape[1]))
@@ -79,35 +79,39 @@ class TableNetwork(NetworkClassifier):
 
 
 class DNN(TableNetwork):
-    """A dense network on any `observables`."""
+    """A dense network on observables of your choice."""
 
     type: Literal["dnn"] = "dnn"
     observables: OneOrMore[AnyObservable]
+    """The observables and bases that are the network's inputs."""
 
     def inputs(self) -> list[Observable]:
         return self.observables
 
 
 class NsubDNN(TableNetwork):
-    """A dense network on the 3m - 4 N-subjettiness basis."""
+    """A dense network on the N-subjettiness basis."""
 
     type: Literal["nsub_dnn"] = "nsub_dnn"
     # What sets one tau apart from its neighbours is mostly the noise of its axes.
     whitening_floor: ClassVar[float] = 1e-2
     m: Annotated[int, Field(ge=2, le=50)] = 30
+    """The number of bodies whose phase space the basis spans. It has 3m - 4 observables."""
 
     def inputs(self) -> list[Observable]:
         return [NSubjettiness(m=self.m)]
 
 
 class EfpDNN(Measure, TableNetwork):
-    """A dense network on the connected EFPs up to `degree`; the others are their products."""
+    """A dense network on the connected energy flow polynomials (EFPs); the others are their products."""
 
     type: Literal["efp_dnn"] = "efp_dnn"
     # EFPs are so nearly collinear that much of what they tell lies in their small differences.
     whitening_floor: ClassVar[float] = 1e-6
     sparsity: NonNegativeFloat = 3e-4
+    """The strength of the penalty on the number of EFPs in use. 0 is none."""
     degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] = MAX_DEGREE
+    """The connected EFPs whose graphs have at most this many edges are used, up to 7."""
 
     def inputs(self) -> list[Observable]:
         return [self.basis(self.degree, connected=True)]

@@ -50,11 +50,14 @@ class Bins:
 
 
 class TableTrees(FeatureLearner):
-    """At most `trees` boosted trees of `leaves` leaves, stopped on the validation set."""
+    """Gradient-boosted trees on a table of inputs."""
 
     trees: PositiveInt = 500
+    """The most trees that are grown. Boosting stops earlier once the validation loss no longer improves."""
     leaves: Annotated[int, Field(ge=2)] = 8
+    """The most leaves in one tree. More leaves can follow more correlations between the inputs, and more noise."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.07
+    """The factor that shrinks each tree's contribution. A smaller one needs more trees."""
 
     def fit(self, inputs: Floats, lesson: Lesson) -> Parameters:
         if (lesson.weights < 0).any():
@@ -94,10 +97,11 @@ class TableTrees(FeatureLearner):
 
 
 class Trees(TableTrees):
-    """Gradient-boosted trees on any `observables`."""
+    """Gradient-boosted trees on observables of your choice."""
 
     type: Literal["trees"] = "trees"
     observables: OneOrMore[AnyObservable]
+    """The observables and bases that the trees cut on."""
 
     def inputs(self) -> list[Observable]:
         return self.observables

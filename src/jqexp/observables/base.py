@@ -61,7 +61,7 @@ class Measurable(Plugin):
 
 
 class Observable(Measurable):
-    """A number for each jet."""
+    """An observable is a number for each jet. A basis, such as `efp` or `nsubjettiness`, is many numbers."""
 
     kind: ClassVar[str] = "observable"
 
@@ -116,7 +116,7 @@ class Basis(Observable):
 
 
 class Correlator(Measurable):
-    """Many weighted entries for each jet, so it has a spectrum but no value."""
+    """A correlator gives many weighted entries for each jet, so it has a spectrum but no single value."""
 
     kind: ClassVar[str] = "correlator"
     has_many_entries: ClassVar[bool] = True

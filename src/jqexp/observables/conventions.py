@@ -13,9 +13,12 @@ AxisName = Literal["jet", "winner_take_all", "kept"]
 
 
 class Shares(Model):
-    """z is a pT over `z_over`: the sum of all `constituents`, the `jet`'s pT, or the sum of the `kept` constituents."""
+    """The choice of the pT that a momentum fraction z is a share of."""
 
     z_over: ZOver = "constituents"
+    """The pT that z is a share of: that of all `constituents` before any threshold or grooming, that of the `jet` (for
+    a cone, its anchor), or that of the `kept` constituents.
+    """
 
     def reference_pt(self, jets: Jets) -> Floats:
         """The pT at which z is 1. A cone's jet is its anchor."""
@@ -33,9 +36,12 @@ class Shares(Model):
 
 
 class AroundAxis(Model):
-    """Distances are from the `axis`: the `jet`'s, the `winner_take_all` one, or that of the `kept` constituents."""
+    """The choice of the axis that distances are taken from."""
 
     axis: AxisName = "jet"
+    """The axis that dR is measured from: the `jet`'s, the `winner_take_all` one, or that of the constituents `kept`
+    after any threshold or grooming.
+    """
 
     def centred(self, jets: Jets) -> Jets:
         return on_axis(jets, self.axis)

@@ -34,15 +34,18 @@ class JetRapidity(Observable):
 
 
 class PlaneAngle(Observable):
-    """abs(phi - psi), folded into 0 to pi / n, where psi is the event's scalar `plane` and n the `harmonic`.
+    """The jet's azimuth from an event plane psi: abs(phi - psi), folded into 0 to pi / n.
 
-    Its spectrum also gives v_n = mean of cos(n (phi - psi)), over the plane's `resolution`.
+    Its spectrum also gives v_n, the mean of cos(n (phi - psi)).
     """
 
     type: Literal["plane_angle"] = "plane_angle"
     plane: str = "psi2"
+    """The name of the event's scalar that holds psi, in radians."""
     harmonic: Annotated[int, Field(ge=1, le=6)] = 2
+    """The order n of the plane: 2 for elliptic flow, 3 for triangular."""
     resolution: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The event-plane resolution, by which v_n is divided. It leaves the spectrum as it is."""
 
     def symbols(self) -> list[str]:
         return [rf"|\varphi - \Psi_{self.harmonic}|"]

@@ -17,16 +17,17 @@ Weighted = tuple[Ints, Floats, Floats, Floats]
 
 
 class EnergyCorrelator(Shares, Correlator):
-    """Every ordered pair of different constituents, at its dR and with the weight (z_i z_j)^power, as ALICE has it.
-
-    With `weights: pt`, the weight is (pT_i pT_j)^power in GeV, as CMS has it (arXiv:2503.19993).
-    """
+    """The energy-energy correlator: a weighted entry for every ordered pair of different constituents, at its dR."""
 
     type: Literal["eec"] = "eec"
     latex: ClassVar[str] = r"R_\mathrm{L}"
     subtracts_backgrounds: ClassVar[bool] = True
     power: PositiveFloat = 1.0
+    """The exponent n of a pair's weight. Above 1, it suppresses pairs with a soft particle."""
     weights: Literal["z", "pt"] = "z"
+    """With `z`, a pair's weight is (z_i z_j)^n, as ALICE has it. With `pt`, it is (pT_i pT_j)^n with pT in GeV, as CMS
+    has it (arXiv:2503.19993).
+    """
 
     def histograms(self, jets: Jets, edges: Floats) -> Floats:
         """The jet J is its signal S and a background B, of which A and C are two other samples.

@@ -61,19 +61,20 @@ def graphs_up_to(degree: int) -> dict[str, Graph]:
 
 
 class Measure(Model):
-    """z = (pT / sum(pT))^kappa, or pT^kappa in GeV unless `normed`.
-
-    `pedestal` (GeV) is taken off sum(pT) first: the mean background in an unsubtracted cone, as in
-    arXiv:1810.00835. At least a tenth of the sum always remains.
-
-    `engine: energyflow` computes the same numbers with EnergyFlow, as a slow cross-check.
-    """
+    """The energy weights z and the angles theta that an EFP is made of."""
 
     beta: PositiveFloat = 0.5
+    """The angular exponent: each edge of an EFP's graph is a factor dR^beta."""
     kappa: float = 1.0
+    """The energy exponent: each vertex is a factor z = (pT / sum(pT))^kappa. Only 1 is IRC safe."""
     normed: bool = True
+    """Whether pT is divided by the constituents' sum(pT). Otherwise z = pT^kappa, with pT in GeV."""
     pedestal: float = 0.0
+    """A pT in GeV that is taken off sum(pT) first: the mean background in an unsubtracted cone, as in arXiv:1810.00835.
+    At least a tenth of the sum always remains.
+    """
     engine: Engine = "jqexp"
+    """The code that computes the EFPs: `jqexp`, or `energyflow`, which gives the same numbers as a slow cross-check."""
 
     @field_validator("engine")
     @classmethod
@@ -118,12 +119,14 @@ class Measure(Model):
 
 
 class EFPs(Measure, Basis):
-    """All EFPs up to `degree`, or only the `connected` ones, which leaves out the constant too."""
+    """The basis of energy flow polynomials, or EFPs (arXiv:1712.07124): one for each graph."""
 
     type: Literal["efp"] = "efp"
     floor: ClassVar[float] = 1e-12
     degree: Annotated[int, Field(ge=0, le=MAX_DEGREE)] = 4
+    """The most edges that a graph may have, up to 7."""
     connected: bool = False
+    """Whether to keep only the connected graphs. That leaves out their products, and the constant too."""
 
     def graphs(self) -> dict[str, Graph]:
         every = graphs_up_to(self.degree)
@@ -141,10 +144,11 @@ class EFPs(Measure, Basis):
 
 
 class SingleEFP(Measure, Observable):
-    """The EFP of one `graph`, a list of edges such as [[0, 1], [1, 2]]."""
+    """One energy flow polynomial (arXiv:1712.07124)."""
 
     type: Literal["single_efp"] = "single_efp"
     graph: Annotated[tuple[tuple[NonNegativeInt, NonNegativeInt], ...], Field(max_length=MAX_DEGREE)] = ((0, 1),)
+    """Its graph, as a list of at most 7 edges between numbered vertices, such as `[[0, 1], [1, 2]]`."""
 
     @field_validator("graph")
     @classmethod

@@ -54,12 +54,15 @@ class Expression(Observable):
 
 
 class Formula(Expression):
-    """sum(c x), or the product of (x + floor)^c, over the `coefficients` c of raw basis columns x."""
+    """A sum or a product of some members x of a basis, as a `lasso` study designs it."""
 
     type: Literal["formula"] = "formula"
     basis: AnyObservable
+    """The basis that the members are taken from, such as `nsubjettiness` or `efp`."""
     form: Literal["sum", "product"]
+    """`sum` is sum(c x). `product` is the product of (x + floor)^c, where the basis' small floor keeps it finite."""
     coefficients: Annotated[dict[str, float], Field(min_length=1)]
+    """The number c for each raw column x that is used, by the column's name, as in `{tau_2_b1: 0.5}`."""
 
     @model_validator(mode="after")
     def _names_members(self) -> Self:

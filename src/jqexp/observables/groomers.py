@@ -16,10 +16,14 @@ ZCut = Annotated[float, Field(ge=0, le=0.5)]
 
 
 class Groomer(Plugin):
-    """Only a splitting whose branches are more than `min_angle` apart can be chosen."""
+    """A groomer chooses one of a jet's primary splittings, and drops the softer branches before it.
+
+    A jet in which it finds none is untagged.
+    """
 
     kind: ClassVar[str] = "groomer"
     min_angle: NonNegativeFloat = 0.0
+    """Only a splitting whose branches are more than this far apart in rapidity and azimuth can be chosen."""
 
     @abstractmethod
     def merit(self, splittings: Declustering, jets: Jets) -> Floats:
@@ -64,7 +68,9 @@ class SoftDrop(Groomer):
 
     type: Literal["soft_drop"] = "soft_drop"
     z_cut: ZCut = 0.2
+    """The share z of the pT that the softer branch must exceed at dR = R, from 0 to 0.5."""
     beta: float = 0.0
+    """The angular exponent. At 0 the threshold is `z_cut` at every angle; above 0, softer collinear splittings pass."""
 
     def merit(self, splittings: Declustering, jets: Jets) -> Floats:
         # At no angle, a negative beta asks for an infinite z.
@@ -84,6 +90,7 @@ class DynamicalGrooming(Groomer):
 
     type: Literal["dynamical"] = "dynamical"
     a: Annotated[float, Field(ge=0, le=10)] = 1.0
+    """The angular exponent: 1 chooses the splitting of the largest kT, and 2 that of the shortest formation time."""
 
     def merit(self, splittings: Declustering, jets: Jets) -> Floats:
         return splittings.z * (1 - splittings.z) * splittings.pt * splittings.dr**self.a

@@ -16,15 +16,16 @@ Axis = Literal["jet", "winner_take_all", "groomed"]
 
 
 class AxisDifference(Observable):
-    """The distance in rapidity and azimuth `between` two of the jet's axes (arXiv:1911.06840).
-
-    The `groomed` axis is that of the constituents which `groom` keeps, by default soft drop. An untagged jet gives -1.
-    """
+    """The distance in rapidity and azimuth between two of the jet's axes (arXiv:1911.06840)."""
 
     type: Literal["axis_difference"] = "axis_difference"
     latex: ClassVar[str] = r"\Delta R_\mathrm{axis}"
     between: tuple[Axis, Axis] = ("jet", "winner_take_all")
+    """Two different axes among `jet`, `winner_take_all` and `groomed`. The last is that of the constituents which
+    grooming keeps; an untagged jet then gives -1.
+    """
     groom: AnyGroomer | None = None
+    """The groomer for the `groomed` axis. Null means `soft_drop` with its defaults."""
 
     @model_validator(mode="after")
     def _has_two_axes(self) -> Self:
@@ -65,7 +66,10 @@ class SubjetDistance(Observable):
 
 
 class SplittingScale(Observable):
-    """sqrt(d12): the softer of those two subjets' pT times their distance, in GeV; -1 for a jet of one constituent."""
+    """sqrt(d12) in GeV: the distance of the two subjets that the kT algorithm merges last, times the softer one's pT.
+
+    It is -1 for a jet of one constituent.
+    """
 
     type: Literal["splitting_scale"] = "splitting_scale"
     latex: ClassVar[str] = r"\sqrt{d_{12}}"

@@ -34,9 +34,10 @@ Definitions = Annotated[dict[str, SingleObservable], AfterValidator(_identifiers
 
 
 class InJetValues(Plugin):
-    """Its names are those under `define`, any observable's, `phi`, `anchor_pt`, `rho`, and the event's scalars."""
+    """Has a text whose names are those under `define`, any observable's, a few of the jet's own, and event scalars."""
 
     define: Definitions = {}
+    """Names for observables that need keys of their own, as in `{tau2: {type: tau, n: 2}}`."""
 
     @abstractmethod
     def text(self) -> str: ...
@@ -125,15 +126,17 @@ class JetCut(InJetValues):
 
 
 class JetExpression(InJetValues, Observable):
-    """A `formula`, such as `centrality` or `tau2 / tau1`. Where it has no value it gives `otherwise`, or is an error.
-
-    It is -1 for a jet that is untagged in one of its observables. `label` is its name on an axis.
-    """
+    """A formula in other observables and the event's scalars. It is -1 for a jet that is untagged in one of them."""
 
     type: Literal["expression"] = "expression"
     formula: Formula
+    """The arithmetic, such as `centrality` or `tau2 / tau1`. Its names are those under `define`, any observable's,
+    `phi`, `anchor_pt`, `rho`, and the event's scalars.
+    """
     otherwise: float | None = None
+    """The value for a jet where the formula has none, as after a division by zero. With null, that is an error."""
     label: str | None = None
+    """Its name on an axis. Null shows the formula."""
 
     def text(self) -> str:
         return self.formula

@@ -51,6 +51,9 @@ class OfParts(Correlator):
 class OfConstituents(Shares, AroundAxis, OfParts):
     subtracts_backgrounds: ClassVar[bool] = True
     z_over: ZOver = "jet"
+    """What "jet pT" means: the pT of the `jet` (for a cone, its anchor), that of all `constituents` before any
+    threshold or grooming, or that of the `kept` constituents.
+    """
 
     @abstractmethod
     def entry(self, pt: Floats, dr: Floats, jet_pt: Floats) -> tuple[Floats, Floats]:
@@ -80,10 +83,11 @@ class OfConstituents(Shares, AroundAxis, OfParts):
 
 
 class Fragmentation(OfConstituents):
-    """An entry for each constituent, at the `variable` z = pT cos(dR) / jet pT, at xi = ln(1 / z), or at its pt."""
+    """The fragmentation function: an entry for each constituent."""
 
     type: Literal["fragmentation"] = "fragmentation"
     variable: Literal["z", "xi", "pt"] = "z"
+    """Where the entry lies: at `z` = pT cos(dR) / jet pT, at `xi` = ln(1 / z), or at the constituent's `pt` in GeV."""
 
     def symbols(self) -> list[str]:
         return [{"z": "z", "xi": r"\xi", "pt": r"p_\mathrm{T}^\mathrm{const}"}[self.variable]]
@@ -109,11 +113,13 @@ class RadialProfile(OfConstituents):
 
 
 class Subjets(Shares, OfParts):
-    """An entry for each anti-kT subjet of `radius` (arXiv:2204.10270), at its z or at its distance from the axis."""
+    """An entry for each subjet that the jet's constituents are reclustered into (arXiv:2204.10270)."""
 
     type: Literal["subjets"] = "subjets"
     radius: Annotated[float, Field(gt=0, le=1.5)] = 0.1
+    """The anti-kT R of the subjets."""
     variable: Literal["z", "distance"] = "z"
+    """Where the entry lies: at the subjet's share `z` of the pT, or at its `distance` from the jet's axis."""
 
     def symbols(self) -> list[str]:
         return [("z" if self.variable == "z" else r"\Delta R") + f"_{{r={self.radius:g}}}"]
@@ -134,13 +140,11 @@ class Subjets(Shares, OfParts):
 
 
 class LundPlane(OfParts):
-    """An entry for each primary splitting (arXiv:1807.04758), at one `variable` of the Lund plane.
-
-    `angle` is ln(R / dR), `kt` is ln(softer pT times dR, in GeV), and `z` is ln(1 / z).
-    """
+    """An entry for each primary splitting, along one axis of the Lund plane (arXiv:1807.04758)."""
 
     type: Literal["lund_plane"] = "lund_plane"
     variable: Literal["angle", "kt", "z"] = "angle"
+    """`angle` is ln(R / dR), `kt` is ln(softer pT times dR, in GeV), and `z` is ln(1 / z)."""
 
     def symbols(self) -> list[str]:
         return [{"angle": r"\ln(R/\Delta R)", "kt": r"\ln(k_\mathrm{T}/\mathrm{GeV})", "z": r"\ln(1/z)"}[self.variable]]

@@ -74,11 +74,13 @@ class Ptd(Observable):
 
 
 class Angularity(Shares, AroundAxis, Observable):
-    """sum(z^kappa (dR / R)^alpha), of arXiv:1408.3122. It is IRC safe for kappa = 1."""
+    """sum(z^kappa (dR / R)^alpha), of arXiv:1408.3122."""
 
     type: Literal["angularity"] = "angularity"
     alpha: NonNegativeFloat = 1.0
+    """The angular exponent. A larger one gives more weight to radiation at wide angles."""
     kappa: NonNegativeFloat = 1.0
+    """The exponent of the momentum fraction. Only 1 is IRC safe."""
 
     def symbols(self) -> list[str]:
         return [rf"\lambda_{{{self.alpha:g}}}^{{{self.kappa:g}}}"]
@@ -96,6 +98,7 @@ class JetCharge(Shares, Observable):
 
     type: Literal["jet_charge"] = "jet_charge"
     kappa: NonNegativeFloat = 0.5
+    """The exponent of the momentum fraction. A smaller one gives more weight to soft particles."""
 
     def symbols(self) -> list[str]:
         return [rf"Q^{{{self.kappa:g}}}"]
@@ -118,10 +121,11 @@ class LeadingParticle(Shares, Observable):
 
 
 class LeadingSubjet(Shares, Observable):
-    """The z of the hardest anti-kT subjet of `radius`."""
+    """The z of the hardest subjet that the jet's constituents are reclustered into."""
 
     type: Literal["leading_subjet"] = "leading_subjet"
     radius: Annotated[float, Field(gt=0, le=1.5)] = 0.1
+    """The anti-kT R of the subjets."""
 
     def symbols(self) -> list[str]:
         return [rf"z_{{r={self.radius:g}}}"]

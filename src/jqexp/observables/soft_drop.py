@@ -14,11 +14,14 @@ from jqexp.observables.groomers import NO_SPLITTING, AnyGroomer, Groomer, SoftDr
 
 
 class WithGroomer(Observable):
-    """The groomer is soft drop with `z_cut` and `beta`, unless `groom` gives another."""
+    """These observables groom the jet themselves, by default with soft drop: z > z_cut (dR / R)^beta."""
 
     z_cut: ZCut = 0.2
+    """The share z of the pT that the softer branch must exceed at dR = R, from 0 to 0.5."""
     beta: float = 0.0
+    """The angular exponent of soft drop. At 0 the threshold is `z_cut` at every angle."""
     groom: AnyGroomer | None = None
+    """A groomer in place of that soft drop, such as `dynamical`. Any `z_cut` and `beta` then go inside it."""
 
     @model_validator(mode="after")
     def _has_one_groomer(self) -> Self:

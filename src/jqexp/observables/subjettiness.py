@@ -74,11 +74,13 @@ def _symbol(n: int, beta: float) -> str:
 
 
 class Tau(Shares, Observable):
-    """One N-subjettiness."""
+    """One N-subjettiness (arXiv:1011.2268): sum(z min(dR)^beta), to the nearest of N exclusive kT axes."""
 
     type: Literal["tau"] = "tau"
     n: Annotated[int, Field(ge=1, le=200)] = 1
+    """The number N of axes. A jet of N or fewer constituents gives 0."""
     beta: PositiveFloat = 1.0
+    """The exponent of the distance dR, which is not divided by R."""
 
     def is_irc_safe(self) -> bool:
         return True
@@ -96,11 +98,14 @@ class Tau(Shares, Observable):
 
 
 class NSubjettiness(Shares, Basis):
-    """The 3m - 4 observables that span m-body phase space (arXiv:1704.08249), named as `tau_2_b0p5`."""
+    """The basis of N-subjettiness observables that spans m-body phase space (arXiv:1704.08249)."""
 
     type: Literal["nsubjettiness"] = "nsubjettiness"
     floor: ClassVar[float] = 1e-4
     m: Annotated[int, Field(ge=2, le=50)] = 15
+    """The number of bodies. There are 3m - 4 columns, with N up to m - 1 and beta 0.5, 1 and 2, named as
+    `tau_2_b0p5`.
+    """
 
     def _members(self) -> dict[str, tuple[int, float]]:
         members = [(n, beta) for n in range(1, self.m) for beta in (0.5, 1, 2) if (n, beta) != (self.m - 1, 0.5)]

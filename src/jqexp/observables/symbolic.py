@@ -26,11 +26,14 @@ def identifiers(observables: Sequence[Observable]) -> list[str]:
 
 
 class Factor(Model):
-    """x, sqrt(x), log(x + 1e-12), or the hinge max(x - knot, 0). Roots and logarithms take abs(x)."""
+    """A simple function of one column x."""
 
     column: str
+    """The name of x among the columns of the `inputs`, such as `girth` or `tau_2_b1`."""
     function: Literal["x", "sqrt", "log", "hinge"] = "x"
+    """`x` itself, `sqrt` for sqrt(abs(x)), `log` for log(abs(x) + 1e-12), or `hinge` for max(x - knot, 0)."""
     knot: float = 0.0
+    """The value of x at which a `hinge` starts to rise. The other functions ignore it."""
 
     def __call__(self, x: Floats) -> Floats:
         match self.function:
@@ -57,15 +60,21 @@ class Factor(Model):
 
 
 class Term(Model):
+    """One product in a `symbolic` observable."""
+
     coefficient: float
+    """The number that multiplies the product."""
     factors: Annotated[list[Factor], Field(min_length=1)]
+    """The functions of columns that are multiplied together."""
 
 
 class Polynomial(Model):
-    """`constant` plus the `terms`."""
+    """A constant plus a sum of products."""
 
     constant: float = 0.0
+    """The number that is added to the sum of the terms."""
     terms: Annotated[list[Term], Field(min_length=1)]
+    """The products to add up, each a `coefficient` and its `factors`."""
 
     def of(self, columns: Mapping[str, Floats]) -> Floats:
         products = (
@@ -93,10 +102,11 @@ class Polynomial(Model):
 
 
 class Symbolic(Polynomial, Expression):
-    """A `Polynomial` in the columns of `inputs`."""
+    """A sum of products of simple functions of other observables, as a `discovery` study finds it."""
 
     type: Literal["symbolic"] = "symbolic"
     inputs: OneOrMore[AnyObservable]
+    """The observables and bases whose columns the factors name."""
 
     @model_validator(mode="after")
     def _names_columns(self) -> Self:
