@@ -35,10 +35,11 @@ Scorer = Annotated[_Listed, AfterValidator(_has_members)]
 
 
 class Best(Classifier):
-    """Combines the scores of its `members`, which by default are the study's other classifiers."""
+    """Combines the scores of several classifiers, for the tightest bound on the information."""
 
     type: Literal["best"] = "best"
     members: list[Scorer] = []
+    """The classifiers and observables to combine. An empty list takes them from the study's other classifiers."""
 
     def title(self) -> str:
         return self.type
@@ -81,7 +82,7 @@ class Best(Classifier):
 
 
 class BestIrcSafe(Best):
-    """The same, by default of those of the study's classifiers that are IRC safe."""
+    """Like `best`, but of the study's classifiers it takes only those that are IRC safe."""
 
     type: Literal["best_irc_safe"] = "best_irc_safe"  # type: ignore[assignment]
 

@@ -28,11 +28,18 @@ from jqexp.studies.class_views import view_of
 
 
 class ClassifyingStudy(Study):
-    """A study that tells two classes apart. The first class is the positive one."""
+    """These studies tell two classes of jets apart."""
 
     classes: Annotated[Names, Field(min_length=2, max_length=2)]
+    """The names of the two samples to compare. The first is the positive class, such as the quenched jets."""
     balance: list[Literal["pt", "eta"]] = ["pt", "eta"]
+    """The jet variables, among `pt` and `eta`, in which the classes are reweighted to the same spectrum, so that these
+    alone cannot tell them apart. An empty list balances neither.
+    """
     folds: Annotated[int, Field(ge=2, le=SLICES)] = 5
+    """The number of parts, from 2 to 10, that the events are split into. Each is scored by a model trained on the
+    others.
+    """
 
     def compared_views(self) -> list[str]:
         return self.views

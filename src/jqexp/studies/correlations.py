@@ -14,10 +14,11 @@ from jqexp.studies.distributions import distribution, placed, shown
 
 
 class Correlations(Study):
-    """A corner plot of `observables`, as in figures 3 and 5 of arXiv:2111.14589."""
+    """A corner plot of distributions and their correlations, as in figures 3 and 5 of arXiv:2111.14589."""
 
     type: Literal["correlations"] = "correlations"
     observables: Annotated[list[SingleObservable], Field(min_length=2, max_length=8)]
+    """From two to eight observables, each shown alone and against every other."""
 
     def run(self, context: Context) -> CorrelationsResult:
         views = [self._view(context, view) for view in self.views]

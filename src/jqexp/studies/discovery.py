@@ -42,30 +42,49 @@ Decide = Callable[[Experiments], Ints]
 
 
 class Parameter(Model):
-    """What labels the classes, such as a temperature, and its value for each."""
+    """A physical quantity that labels the classes of a `discovery` study, and that the study learns to estimate."""
 
     name: str
+    """What results call the quantity, such as `T` for a temperature."""
     values: dict[str, float]
+    """Its value for each class, by the class's name. They must all differ."""
 
 
 class Discovery(Study):
-    """Learns an analysis that tells the classes apart from `jets_per_experiment` jets, and turns it into formulas.
+    """Learns an analysis that tells the classes apart from many jets, and turns it into formulas (arXiv:1810.00835).
 
-    `inputs` default to the 489 connected EFPs with beta 1, normalised to the cone's pT less the mean background.
-    The regulariser is tried at each of `strengths`. Half of the events are held out from everything.
+    Half of the events are held out from everything.
     """
 
     type: Literal["discovery"] = "discovery"
     classes: Annotated[Names, Field(min_length=2)]
+    """The names of two or more samples to tell apart. More than two need a `parameter`."""
     views: Annotated[ViewNames, Field(max_length=1)]
+    """The one view whose jets are used."""
     jets_per_experiment: Annotated[int, Field(ge=2, le=100_000)] = 300
+    """The number of jets in one pseudo-experiment, from which the analysis must tell the class."""
     inputs: OneOrMore[AnyObservable] | None = None
+    """The observables and bases that the formulas are built from. Null means the 489 connected EFPs with beta 1,
+    normalised to the cone's pT less the mean background.
+    """
     balance: list[Literal["pt", "eta"]] = ["pt", "eta"]
+    """The jet variables, among `pt` and `eta`, in which the classes are reweighted to the same spectrum. An empty list
+    balances neither.
+    """
     network: Architecture = Architecture()
+    """The layers and the training of the network that the formulas are distilled from."""
     strengths: Annotated[list[NonNegativeFloat], Field(min_length=1, max_length=20)] = [1e-5, 1e-4, 1e-3, 1e-2]
+    """A network is trained at each of these strengths of the regulariser, which prunes inputs. Among those that keep
+    97% of the best separation, the one with the fewest inputs is chosen.
+    """
     max_terms: Annotated[int, Field(ge=1, le=20)] = 5
+    """The most terms in each formula."""
     baseline: Annotated[Classifier, chosen_from("classifier")] = PFN()
+    """A classifier of single jets, whose summed score is shown for comparison."""
     parameter: Parameter | None = None
+    """A quantity that labels the classes, and is then estimated from each experiment. Null only tells two classes
+    apart.
+    """
 
     @model_validator(mode="after")
     def _labels_the_classes(self) -> Self:

@@ -8,16 +8,18 @@ from jqexp.core.plugins import Model
 
 
 class Exposure(Model):
-    """What turns a yield into a cross section in mb: a `luminosity` in 1/mb, or the nuclear overlap `t_aa` in 1/mb.
-
-    `t_aa` is multiplied by the summed weight of the selected events. For a skim, which holds only some of the
-    collisions, give their number as `events`. `error` is relative.
-    """
+    """What turns a yield into a cross section in mb. Give either `luminosity` or `t_aa`."""
 
     luminosity: PositiveFloat | None = None
+    """The sample's integrated luminosity, in 1/mb."""
     t_aa: PositiveFloat | None = None
+    """The mean nuclear overlap function T_AA, in 1/mb. It is multiplied by the number of collisions."""
     events: PositiveFloat | None = None
+    """With `t_aa`, the number of collisions, for a skim that holds only some of them. Null takes the summed weight of
+    the selected events.
+    """
     error: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The relative uncertainty of the luminosity or of T_AA: 0.02 is 2%."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -24,15 +24,19 @@ _RIDGE = 10.0
 
 
 class InformationMap(ClassifyingStudy):
-    """The bits in each cell of `constituent_pt` (GeV) and `distance` from the axis, from that cell's content alone.
+    """Where the information lies: the bits in each cell of constituent pT and distance from the jet's axis.
 
-    The content is the number of constituents and their share of the jet's pT. By default the distances end at the
-    largest jet radius of the views. The last cell along each axis also holds what lies beyond it.
+    A cell's bits come from its content alone: the number of constituents and their share of the jet's pT. The last cell
+    along each axis also holds what lies beyond it.
     """
 
     type: Literal["information_map"] = "information_map"
     constituent_pt: BinEdges = [0, 0.5, 1, 2, 5, 10, 20, 100]
+    """The edges of the cells in the constituents' pT, in GeV."""
     distance: BinEdges | None = None
+    """The edges of the cells in dR from the axis. Null gives six rings that end at the largest jet
+    radius of the views.
+    """
 
     def run(self, context: Context) -> InformationMapResult:
         radius = max(context.definition_of(view).radius for view in self.reported_views())

@@ -41,17 +41,21 @@ def fronts(
 
 
 class Lasso(CorrectableCurves):
-    """Formulas of 1 to `max_terms` terms, designed on half of the events and measured on the other half.
-
-    `form` defaults to a product for N-subjettiness and to a sum otherwise.
-    """
+    """Short formulas that tell the classes apart, designed on half of the events and measured on the other half."""
 
     type: Literal["lasso"] = "lasso"
     basis: AnyObservable
+    """The basis whose members the formulas are made of, such as `nsubjettiness` or `efp`."""
     form: Literal["product", "sum"] | None = None
+    """Whether a formula is a `product` of powers or a weighted `sum`. Null means a product for N-subjettiness, and a
+    sum otherwise.
+    """
     max_terms: Annotated[int, Field(ge=1, le=50)] = 10
+    """A formula is designed for each number of terms from 1 to this."""
     stability_replicas: Annotated[int, Field(ge=2, le=1000)] = 40
+    """The number of bootstrap replicas on which the design is repeated, to show how often each term is chosen."""
     traditional: list[SingleObservable] = _TRADITIONAL
+    """The known observables that each formula's AUC is compared with, on the same jets."""
 
     @field_validator("basis")
     @classmethod

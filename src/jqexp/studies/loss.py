@@ -35,17 +35,23 @@ class _Residual(Observable):
 
 
 class Loss(ClassifyingStudy):
-    """Compares cones around the same jets: `hard` without background, `raw` with it, and the subtracted `views`.
+    """The information that the background and its subtraction take from a jet.
 
-    `hard` and the first subtracted view are measured again with only the constituents above `threshold` (GeV).
+    It compares cones around the same jets: `hard`, `raw`, and the subtracted ones that `views` names.
     """
 
     type: Literal["loss"] = "loss"
     needs_the_same_jets: ClassVar[bool] = True
     hard: str = "hard"
+    """The name of the view without background: a cone from the truth level."""
     raw: str = "raw"
+    """The name of the view with background: a cone from the detector level, with no subtractor."""
     classifiers: Scorers = [PFN()]
+    """The classifiers and observables that measure the information in each view."""
     threshold: PositiveFloat | None = 1.0
+    """`hard` and the first subtracted view are measured again with only the constituents above this pT in GeV. Null
+    leaves that out.
+    """
 
     def _subtracted(self) -> list[str]:
         return [view for view in self.views if view not in (self.hard, self.raw)]

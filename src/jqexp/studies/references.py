@@ -16,14 +16,16 @@ from jqexp.observables.conventions import as_stored
 
 
 class Reference(Model):
-    """Points at the study `name`: one above in this config, or one in the output folder `results`.
-
-    `view` defaults to that study's first view.
-    """
+    """Points at what another study made."""
 
     name: str
+    """The name of the study that made it: one above in this config, or one in `results`."""
     results: ConfigPath | None = None
+    """The output folder of an earlier run that holds that study, relative to the config's folder. Null
+    means this run.
+    """
     view: str | None = None
+    """The view of that study in which it was made. Null means the study's first."""
 
     @abstractmethod
     def resolved(self, study: dict[str, Any], folder: Path) -> Self:
@@ -39,12 +41,15 @@ class Reference(Model):
 
 
 class Designed(Reference, Observable):
-    """A designed or discovered observable: the longest with at most `terms` terms, or else number `index`."""
+    """A formula that a `lasso` or a `discovery` study has found."""
 
     type: Literal["designed"] = "designed"
     terms: PositiveInt = 5
+    """Takes the study's longest formula with at most this many terms."""
     index: int | None = None
+    """Takes the study's formula of this number, counted from 0, whatever its length. Null chooses by `terms`."""
     definition: SingleObservable | None = None
+    """The formula itself. jqexp fills it in from the study, so leave it out."""
 
     def resolved(self, study: dict[str, Any], folder: Path) -> Self:
         entries = self._of_view([*study.get("observables", [])], "designed observables")
@@ -75,12 +80,14 @@ class Designed(Reference, Observable):
 
 
 class Frozen(Reference, Plugin):
-    """A trained `classifier` (by label or type; by default the first), applied without further training."""
+    """A classifier that another study has trained, applied without further training."""
 
     kind: ClassVar[str] = "classifier"
     type: Literal["frozen"] = "frozen"
     classifier: str | None = None
+    """Which of that study's classifiers, by its label or its type. Null means the first that was trained."""
     file: ConfigPath | None = None
+    """The path of the saved model. jqexp fills it in from the study, so leave it out."""
 
     def resolved(self, study: dict[str, Any], folder: Path) -> Self:
         curves = self._of_view([curve for curve in study.get("curves", []) if curve["model"]], "trained models")

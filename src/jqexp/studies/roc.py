@@ -18,16 +18,21 @@ from jqexp.studies.scoring import score
 
 
 class Roc(CorrectableCurves):
-    """Each classifier on each view. With `expect`, it is a null test with this `false_alarm_rate` in all.
-
-    The modified jets of the first class are shown in each of the `modified_observables`.
-    """
+    """The ROC curve, the AUC and the bits of information of each classifier on each view."""
 
     type: Literal["roc"] = "roc"
     classifiers: Scorers
+    """The classifiers to train, and any single observables to use as scores as they are."""
     modified_observables: list[SingleObservable] = []
+    """The observables in which to show the modified jets: the first class, less the share of it that may be jets of the
+    second.
+    """
     expect: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The AUC that every curve should have, which makes the study a null test: 0.5 for classes that should not differ.
+    With null, nothing is tested.
+    """
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    """With `expect`, the probability that the null test fails by chance. All curves share it equally."""
 
     def work(self, jets: JetCounter) -> list[Work]:
         # An unbinned correction trains anew at truth level, in each half of the events.

@@ -20,16 +20,19 @@ THRESHOLD, FRACTION = "min_constituent_pt", "training_fraction"
 
 
 class Scan(ClassifyingStudy):
-    """One `classifier` at each of the `values`, beside any `references`, all on the same jets.
-
-    `over` is a parameter of the classifier (`m`, `degree`), `min_constituent_pt` or `training_fraction`.
-    """
+    """The AUC and the bits of one classifier as one setting changes, all on the same jets."""
 
     type: Literal["scan"] = "scan"
     classifier: Scorer
+    """The classifier or observable that is measured at each value."""
     over: str
+    """What changes: a numerical key of the classifier such as `m` or `degree`, the threshold `min_constituent_pt`
+    (GeV), or `training_fraction`, the share of the training jets that is used.
+    """
     values: Annotated[list[float], Field(min_length=1, max_length=50)]
+    """The values that `over` takes, at most 50."""
     references: list[Scorer] = []
+    """Classifiers and observables that are measured once, as they are, for comparison."""
 
     @model_validator(mode="after")
     def _values_fit(self) -> Self:

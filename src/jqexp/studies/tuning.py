@@ -26,24 +26,36 @@ MAX_POINTS = 200
 
 
 class Range(Model):
+    """A span of values that a `tuning` study tries for one key of the subtractor."""
+
     low: float
+    """Where the span starts, in the unit of that key."""
     high: float
+    """Where the span ends, in the unit of that key."""
 
 
 class Tuning(ClassifyingStudy):
-    """Varies the subtractor of one cone view over its `parameters`, each a list of values or a `low` to `high` range.
+    """Varies a subtractor's keys, and chooses the point that keeps the most bits of information.
 
-    Lists are combined as a grid; ranges are filled with `points` evenly spread choices. The point with the most bits
-    wins, among those whose pT resolution is within `max_resolution`.
+    The choice is made on half of the events, and measured again on the other half.
     """
 
     type: Literal["tuning"] = "tuning"
     needs_the_same_jets: ClassVar[bool] = True
     views: Annotated[ViewNames, Field(max_length=1)]
+    """The one view whose subtractor is varied. It must be a cone, so that every point has the same jets."""
     parameters: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)] | Range], Field(min_length=1)]
+    """The subtractor's keys to vary, each with a list of values or a range `{low: ..., high: ...}`. Lists are combined
+    as a grid, of at most 200 points in all.
+    """
     points: Annotated[int, Field(ge=2, le=MAX_POINTS)] = 8
+    """The number of evenly spread choices that fill the ranges, for each point of the lists' grid."""
     classifier: Scorer = PFN()
+    """The classifier or observable that measures the bits at each point."""
     max_resolution: PositiveFloat | None = None
+    """Only points whose relative pT resolution in the second class is within this can win; if there is none, the best
+    resolved does. Null sets no limit.
+    """
 
     def _choices(self) -> dict[str, dict[str, Any]]:
         """The parameters at each point, by the name of its view."""

@@ -24,30 +24,36 @@ from jqexp.observables.shapes import JetPt, LeadingParticle
 
 
 class Cells(Model):
-    """The edges of one level's cells in `pt` (GeV) and in the `observable`. Beyond the ends is one more cell."""
+    """The cells in which `bayes` unfolds at one level. Beyond each end of an axis is one more cell."""
 
     pt: BinEdges | None = None
+    """The edges in jet pT, in GeV. Null gives narrow cells within the study's windows, and a few on either side."""
     observable: BinEdges | None = None
+    """The edges in the measured observable. Null gives the study's bins, each cut into `subdivisions`."""
 
     def applied_to(self, grid: Grid) -> Grid:
         return Grid(np.array(self.pt or grid.pt_edges), np.array(self.observable or grid.edges))
 
 
 class Bayes(Correction):
-    """Each bin is unfolded in `subdivisions` parts, since the simulation's shape within a cell is never corrected.
-
-    `detector_bins` and `truth_bins` replace those cells, or the ones in pT. The result keeps the study's bins.
-    With `warm_start`, the prior is first reweighted by a trend in pT and in the observable that fits the data;
-    with `pt`, in pT alone.
-    """
+    """Iterative Bayesian unfolding (arXiv:1010.0632) in jet pT and the observable. The result has the study's bins."""
 
     type: Literal["bayes"] = "bayes"
     unfolds_entries: ClassVar[bool] = True
     iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """The number of iterations; fewer keep the result nearer to the prior. Null chooses it from how the chi-square of
+    the refolded result against the data levels off.
+    """
     subdivisions: Annotated[int, Field(ge=1, le=10)] = 3
+    """Each bin is unfolded in this many parts, since the simulation's shape within a cell is never corrected."""
     warm_start: bool | Literal["pt"] = True
+    """With true, the prior is first reweighted by a trend in pT and in the observable that fits the data; with `pt`, in
+    pT alone. With false, it is the bare simulation.
+    """
     detector_bins: Cells = Cells()
+    """Edges in `pt`, in the `observable` or in both that replace the automatic cells at detector level."""
     truth_bins: Cells = Cells()
+    """Edges in `pt`, in the `observable` or in both that replace the automatic cells at truth level."""
 
     def prepare(self, problem: Problem, context: Compute) -> Binned:
         target = problem.target

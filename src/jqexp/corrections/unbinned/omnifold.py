@@ -40,22 +40,32 @@ Choice = Annotated[list[Observable] | Literal["particles"] | None, PlainValidato
 
 
 class OmniFold(Correction):
-    """Unbinned unfolding of the `inputs`: a list of observables and bases, or `particles`.
-
-    By default they are seventeen standard observables and whatever the study measures. Jet pT is always one.
-    With `warm_start`, jqexp's engine iterates from a smooth fit to the data, and not from the bare simulation.
-    `replicas` default to the study's, and to ten with the omnifold package, where each is a whole run.
-    """
+    """OmniFold: unbinned unfolding, which reweights the simulated jets in many observables at once."""
 
     type: Literal["omnifold"] = "omnifold"
     unbinned: ClassVar[bool] = True
     inputs: Choice = None
+    """What is unfolded beside jet pT: a list of observables and bases. Null means seventeen standard observables and
+    whatever the study measures, and `particles` adds the constituents themselves to those.
+    """
     classifier: Literal["network", "trees"] = "network"
+    """What learns the reweighting: a `network` or boosted `trees`. Trees cannot read `particles`."""
     engine: Literal["jqexp", "omnifold"] = "jqexp"
+    """`jqexp` is the built-in implementation. `omnifold` runs the omnifold package, which is far slower and takes
+    neither trees, particles nor negative weights.
+    """
     iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """The number of iterations. Null chooses it from how the chi-square of the refolded result against the data levels
+    off; with the omnifold package, null is 5.
+    """
     warm_start: bool = True
+    """Whether jqexp's engine iterates from a smooth fit to the data, and not from the bare simulation."""
     ensemble: Annotated[int, Field(ge=1, le=100)] = 4
+    """The number of unfoldings, each trained from its own seed, whose results are averaged."""
     replicas: Annotated[int, Field(ge=4, le=100_000)] | None = None
+    """The number of bootstrap replicas for the statistical error. Null means the study's, or ten with the omnifold
+    package, where each is a whole run.
+    """
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
