@@ -30,7 +30,8 @@ from jqexp.reconstruction.density import Density
 from jqexp.reconstruction.jet_energy import JetEnergy
 from jqexp.reconstruction.tags import Tag
 from jqexp.reconstruction.views import Cone, View
-from jqexp.results.style import Style
+from jqexp.results.conditions import Conditions
+from jqexp.results.style import FigureSettings, Style
 from jqexp.simulation.base import Step
 from jqexp.simulation.maps import Histogram, Table
 from jqexp.studies.base import Study
@@ -60,6 +61,7 @@ STRUCTURE = {
     "top level": Config,
     "a sample": Sample,
     "pthat_bins": PtHatBin,
+    "conditions": Conditions,
     "exposure": Exposure,
     "select": Selection,
     "jet_energy": JetEnergy,
@@ -72,6 +74,7 @@ STRUCTURE = {
     "a view's jets": JetChanges,
     "cone": Cone,
     "from_jets": SmallJets,
+    "figure": FigureSettings,
     "against": Slices,
     "reference": ReferenceClass,
     "an overlay": Overlay,

@@ -9,16 +9,28 @@ if TYPE_CHECKING:
     from jqexp.report.notebook import plot, tables
     from jqexp.results.stored import load_results
     from jqexp.workflow.analysis import Analysis
+    from jqexp.workflow.release.unfolded import load_unfolded
     from jqexp.workflow.run import run
 
-__version__ = "0.1.0"
-__all__ = ["Analysis", "InputError", "__version__", "load_results", "plot", "read_events", "run", "tables"]
+__version__ = "0.2.0"
+__all__ = [
+    "Analysis",
+    "InputError",
+    "__version__",
+    "load_results",
+    "load_unfolded",
+    "plot",
+    "read_events",
+    "run",
+    "tables",
+]
 
 # Imported on first use, so that `jqexp --help` loads no numerical library.
 _HOMES = {
     "Analysis": "workflow.analysis",
     "InputError": "core.errors",
     "load_results": "results.stored",
+    "load_unfolded": "workflow.release.unfolded",
     "plot": "report.notebook",
     "read_events": "readers",
     "run": "workflow.run",

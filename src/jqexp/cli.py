@@ -114,16 +114,16 @@ def check(
 @app.command()
 def demo(
     out: Out = Path("demo"),
-    events: Annotated[int, typer.Option(min=100, help="Events to generate for each sample.")] = 6000,
+    events: Annotated[int, typer.Option(min=100, help="PYTHIA events in each sample. The run grows with them.")] = 6000,
     strength: Annotated[float, typer.Option(min=0, max=5, help="Of the toy quenching; 0 is none.")] = 1.0,
     workers: WorkerCount = None,
 ) -> None:
-    """Generate PYTHIA 8 and toy-quenched samples, write their config, and run it."""
-    from jqexp.workflow.demo import write_demo
+    """Generate a small toy run of Pb-Pb and pp, write its config, and measure R_AA, girth and a ROC curve."""
+    from jqexp.workflow.demo import demo
 
     with _reporting_bad_input():
-        config = write_demo(out, events, strength, workers)
-    run(config, out, workers)
+        results = demo(out, events, strength, workers)
+    raise typer.Exit(0 if results.passed else FAILED_TEST)
 
 
 @app.command()

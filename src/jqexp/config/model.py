@@ -13,31 +13,52 @@ from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.tags import TAG_SCALARS, LeadingJet
 from jqexp.reconstruction.views import MIXED, WIDEST_TURNED, View, definition_of, lineage, tag_of
-from jqexp.results.style import Style
+from jqexp.results.style import Style, panels_problem
 from jqexp.simulation.embedding import Embed, FromPool, Mix
 from jqexp.statistics.uncertainty import Rule
 from jqexp.studies.base import Need, Study
+from jqexp.studies.overlays import Overlay
 from jqexp.studies.references import Reference
+from jqexp.studies.spectrum_keys import SpectrumKeys
 
 HALVES = ("even", "odd")
 
 
 class Config(Model):
-    """A whole analysis. `provenance` is written into resolved configs, and ignored when one is run."""
+    """A whole analysis."""
 
     version: Literal[1] = Field(1, alias="schema")
+    """The version of the config's format."""
     name: str = "analysis"
+    """The title of the report. A run into a folder that holds an analysis of another name moves that to `earlier/`."""
     seed: int = 1
+    """Decides all random numbers: of the steps, the folds, the networks and the replicas."""
     data_dir: ConfigPath = Field(".", validate_default=True)
+    """The folder in which the samples' relative paths start. It is itself relative to the config."""
     samples: Annotated[dict[Name, Sample], Field(min_length=1)]
+    """The sets of events, by name."""
     jets: JetDefinition = JetDefinition()
+    """The jet definition of every view that does not change it."""
     views: Annotated[dict[str, View], Field(min_length=1)]
+    """The recipes from events to jets, by name."""
     defaults: dict[str, Any] = {}
+    """Values for every study that has such a key and does not set it."""
     studies: Annotated[dict[Name, Annotated[Study, chosen_from("study")]], Field(min_length=1)]
+    """The measurements and tests, by name. They run in this order."""
     systematics: dict[Name, Systematic] = {}
+    """The sources of systematic error, by name."""
     systematic_groups: dict[Name, Rule] = {}
+    """How the members of each `group` of systematics combine: `max`, which is the default, `rms` or `quadrature`."""
     style: Style = Style()
+    """The text on all figures."""
     provenance: dict[str, Any] = {}
+    """Written into `resolved_config.yaml`, and ignored when that is run."""
+
+    def blind_classes(self, study: Study) -> list[str]:
+        """Those whose values this study must hide. A null test is a test, and hides nothing."""
+        if getattr(study, "expect", None) is not None:
+            return []
+        return [name for name in study.classes if self.samples[self.split_half(name)[0]].blind]
 
     def split_half(self, name: str) -> tuple[str, int | None]:
         """The sample that a class names, and which half of it, if any."""
@@ -102,7 +123,25 @@ class Config(Model):
             self._check_exposures(name)
             self._check_references(name)
             self._check_class_names(name)
+            self._check_overlaid_studies(name)
+            self._check_panels(name)
         return self
+
+    def _check_panels(self, name: str) -> None:
+        spectra = {each: study for each, study in self.studies.items() if isinstance(study, SpectrumKeys)}
+        kinds = {each: (study.observable.symbols()[0], study.normalisation()) for each, study in spectra.items()}
+        if problem := panels_problem(name, self.studies[name].figure.beside, kinds):
+            raise error_at(("studies", name, "figure", "beside"), problem)
+
+    def _check_overlaid_studies(self, name: str) -> None:
+        spectra = [each for each, study in self.studies.items() if study.type == "spectrum" and each != name]
+        for overlay in parts_of(self.studies[name], Overlay):
+            place = ("studies", name, "overlay")
+            if overlay.file is None and overlay.table not in spectra:
+                hint = suggest(overlay.table or "", spectra)
+                raise error_at(place, f"give a 'file', or as 'table' another spectrum study; {hint}")
+            if overlay.file is None and self.blind_classes(self.studies[str(overlay.table)]):
+                raise error_at(place, f"the study '{overlay.table}' is blind")
 
     def _check_flat_systematic(self, name: str) -> None:
         systematic = self.systematics[name]

@@ -43,6 +43,13 @@ def set_path(node: Any, path: str, value: Any, place: tuple[str, ...] = ()) -> A
     return node
 
 
+def _is_of_the_same_collisions(entry: dict[str, Any]) -> bool:
+    """Whether a sample takes over `conditions`. With other files, pp that is `like` Pb-Pb must not be called Pb-Pb."""
+    if "conditions.system" in entry:
+        return False
+    return "conditions.centrality" in entry or not entry.keys() & {"files", "pthat_bins"}
+
+
 def resolve_likes(entries: dict[str, Any], section: str) -> dict[str, Any]:
     """Each entry as a patched copy of the sibling that it is `like`, or of nothing."""
 
@@ -60,6 +67,8 @@ def resolve_likes(entries: dict[str, Any], section: str) -> dict[str, Any]:
             result = deepcopy(resolved(like, (*chain, name)))
             if isinstance(result, dict):
                 result.pop("label", None)
+                if not _is_of_the_same_collisions(entry):
+                    result.pop("conditions", None)
         for path, value in entry.items():
             if path != "like":
                 result = set_path(result, path, value, (section, name))

@@ -10,20 +10,23 @@ _OPTIONS = ("group", "smooth", "one_sided")
 
 
 class Systematic(Model):
-    """Patches of the whole config; the largest shift among them counts. A patch or a list may stand alone.
+    """A source of systematic error: the analysis again, with some values changed.
 
-    With `smooth`, a spectrum's relative shifts are replaced by a polynomial of that degree in the bin number.
-    With `one_sided`, a spectrum's error lies only on the sides to which the patches move it.
-    In place of patches, `relative` is a flat share of every spectrum and ratio, or of those of the `studies`.
-    Systematics of one `group` are combined by its rule in `systematic_groups`: `max` unless stated.
+    A patch, or a list of patches, may stand for the whole entry.
     """
 
     patches: OneOrMore[Annotated[dict[str, Any], Field(min_length=1)]] | None = None
+    """Mappings from dotted paths of the config to other values. In each bin, the largest shift among them counts."""
     smooth: Annotated[int, Field(ge=0, le=3)] | None = None
+    """Replaces a spectrum's relative shifts by a polynomial of this degree in the bin number."""
     one_sided: bool = False
+    """Whether a spectrum's error lies only on the sides to which the patches move it."""
     relative: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """In place of patches: a flat share of every spectrum and ratio."""
     studies: OneOrMore[str] | None = None
+    """The spectrum studies that `relative` applies to. By default it applies to all."""
     group: str | None = None
+    """Systematics of one group are combined by its rule under `systematic_groups`, and groups add in quadrature."""
 
     @model_validator(mode="before")
     @classmethod

@@ -8,6 +8,9 @@ from jqexp.core.arrays import Array, Floats, Ids, Ints, Mask
 from jqexp.core.errors import InputError
 from jqexp.core.particles import Particles
 
+PASSED_TRIGGER = "passed_trigger"
+"""The scalar that the stored jets of a sample with a trigger have."""
+
 
 def require_known(values: Array, name: str) -> Array:
     """These values of the scalar `name`, if no event lacks it."""

@@ -49,26 +49,26 @@ class Solution(ABC):
 
 
 class Correction(Plugin):
-    """Corrects to the view `to`, with the simulated sample `response`, or with one for each class.
-
-    `closure_samples` are independent simulations, unfolded as if they were the first class's data; a mapping
-    gives them for each class. A closure test fails if it is significant and misplaces more than `tolerance`
-    of the jets. `export` writes the unfolded jets and their weights.
-
-    `detector_pt` is the range of the measured jets that are used, in GeV, or one for each class. By default all are,
-    but with an embedded response only those above four widths of the background's fluctuations.
-    """
+    """Takes a study's result from detector level back to truth level."""
 
     kind: ClassVar[str] = "correction"
     unbinned: ClassVar[bool] = False
     unfolds_entries: ClassVar[bool] = False
     to: str
+    """The view that the result is corrected to, usually one from the truth."""
     response: str | dict[str, str]
+    """The simulated sample that has both levels, or a mapping that gives each class its own."""
     detector_pt: Window | dict[str, Window] | None = None
+    """The range in GeV of the measured jets that are used, or one for each class. By default all are, but with an
+    embedded response only those above four widths of the background's fluctuations."""
     closure: bool = True
+    """Whether the closure, refolding and background tests are run."""
     closure_samples: list[str] | dict[str, list[str]] = []
+    """Independent simulations, unfolded as if they were the first class's data. A mapping gives them for each class."""
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """A closure test fails if it is significant and puts more than this share of the jets in the wrong bin."""
     export: bool = False
+    """Whether the unfolded jets are written, with all their weights, as an unbinned release."""
 
     @abstractmethod
     def prepare(self, problem: Problem, context: Compute) -> Any:

@@ -63,8 +63,13 @@ def lowest_clean_pt(detector: Pieces, min_pt: float, is_subtracted: bool, contex
     return float(np.round(widths * (high - middle) / 2))
 
 
-def _added_pt(detector: Jets, min_pt: float) -> Floats:
-    """What the background adds to jets that would be stored without it, so that no threshold has selected it."""
+def added_pt(detector: Jets, min_pt: float) -> tuple[Floats, Floats]:
+    """What the background adds to the jets that have `min_pt` without it, and their weights."""
     own = own_pt(detector)
     is_wanted = is_own(detector) & (own >= min_pt)
-    return (detector.pt - own)[is_wanted].astype(np.float32)
+    return (detector.pt - own)[is_wanted], detector.weight[is_wanted]
+
+
+def _added_pt(detector: Jets, min_pt: float) -> Floats:
+    """Of jets that would be stored without it, so that no threshold has selected it."""
+    return added_pt(detector, min_pt)[0].astype(np.float32)

@@ -21,6 +21,7 @@ from jqexp.reconstruction.ownership import own_pt
 MATCH_DISTANCE = 0.6
 """In units of the jet radius, as in arXiv:2111.14589."""
 ABSENT = -1
+Variable = Callable[[Jets], Floats]
 
 
 @dataclass(frozen=True)
@@ -107,21 +108,36 @@ class Rows:
 
     def truth_entries(self, entries: dict[str, Entries]) -> dict[str, Entries]:
         """Entries of the piece's truth jets, as entries of these rows. Those of a jet without a row are left out."""
-        jets = max([self.truth.max(initial=0), *(each.jet.max(initial=0) for each in entries.values())]) + 1
-        row_of_jet = np.full(jets, ABSENT)
-        row_of_jet[self.truth[self.has_truth]] = np.flatnonzero(self.has_truth)
-        renumbered = {}
-        for name, each in entries.items():
-            row = row_of_jet[each.jet]
-            has_row = row != ABSENT
-            renumbered[name] = Entries(each.shape, row[has_row], each.cell[has_row], each.value[has_row])
-        return renumbered
+        return _as_entries_of_rows(entries, self.truth)
+
+    def detector_entries(self, entries: dict[str, Entries]) -> dict[str, Entries]:
+        """The same of its detector-level jets."""
+        return _as_entries_of_rows(entries, self.detector)
 
     def of_truth_jets(self, per_row: Floats, jets: int) -> Floats:
         """Values from the order of the rows to that of the piece's truth jets. A jet without a row gets 0."""
         values = np.zeros(jets)
         values[self.truth[self.has_truth]] = per_row[self.has_truth]
         return values
+
+
+def _as_entries_of_rows(entries: dict[str, Entries], jet_of_row: Ints) -> dict[str, Entries]:
+    jets = max([jet_of_row.max(initial=0), *(each.jet.max(initial=0) for each in entries.values())]) + 1
+    renumbered = {}
+    rows = row_of_jet(jet_of_row, jets)
+    for name, each in entries.items():
+        row = rows[each.jet]
+        has_row = row != ABSENT
+        renumbered[name] = Entries(each.shape, row[has_row], each.cell[has_row], each.value[has_row])
+    return renumbered
+
+
+def row_of_jet(jet_of_row: Ints, jets: int) -> Ints:
+    """For each of this many jets, the row that names it, or `ABSENT`."""
+    has_jet = jet_of_row != ABSENT
+    rows = np.full(jets, ABSENT)
+    rows[jet_of_row[has_jet]] = np.flatnonzero(has_jet)
+    return rows
 
 
 def at_rows(per_jet: Array, numbers: Ints) -> Array:
@@ -208,12 +224,12 @@ class Target:
     those too. The truth is tilted along each of the `directions`, by default along the variable.
     """
 
-    variable: Callable[[Jets], Floats]
+    variable: Variable
     edges: list[float]
     windows: list[float]
     observables: list[Observable]
     entries: Binning | None = None
-    directions: Sequence[Callable[[Jets], Floats]] = ()
+    directions: Sequence[Variable] = ()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """Results as files, figures and tables. Each module named here registers those of its kinds of study."""
 
-from jqexp.report import design, discovery, information_map, roc, spectrum, subtraction
+from jqexp.report import blind, design, discovery, information_map, roc, spectrum, subtraction
 
-__all__ = ["design", "discovery", "information_map", "roc", "spectrum", "subtraction"]
+__all__ = ["blind", "design", "discovery", "information_map", "roc", "spectrum", "subtraction"]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from jqexp.results.base import Results, StudyResult
+from jqexp.results.style import FigureSettings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,6 +56,15 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def wrapped(lines: Iterable[str]) -> list[str]:
+    """To about the width of one panel. A line with mathematics stays whole."""
+    parts = []
+    for line in lines:
+        has_mathematics = "$" in line.replace(r"\$", "")
+        parts += [line] if has_mathematics else textwrap.wrap(line, 75, break_long_words=False)
+    return parts
+
+
 def listed(definitions: Sequence[dict[str, float]], key: str) -> str:
     """The distinct values of one key of some jet definitions."""
     return " or ".join(dict.fromkeys(f"{each[key]:g}" for each in definitions))
@@ -70,8 +80,9 @@ def marker(index: int) -> str:
 
 def legend(axes: Axes, entries: Iterable[tuple[Any, str]], **options: Any) -> None:
     """With explicit entries, as matplotlib drops automatic ones whose label starts with an underscore."""
-    handles, labels = zip(*entries, strict=True)
-    axes.legend(handles, labels, **options)
+    if listed := list(entries):
+        handles, labels = zip(*listed, strict=True)
+        axes.legend(handles, labels, **options)
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,8 @@ class Canvas:
     study: StudyResult
     view: str | None = None
     pt: tuple[float, float] | None = None
+    settings: FigureSettings = field(default_factory=FigureSettings)
+    is_final: bool = False
 
     def showing(self, view: str | None, pt: tuple[float, float] | None = None) -> Canvas:
         """For figures of one view, and perhaps of one of the study's pT windows."""
@@ -97,9 +110,8 @@ class Canvas:
         return matplotlib.style.context(["default", base, _SIZES, fonts])
 
     def label(self, name: str) -> str:
-        """The label of a sample, or of half of one."""
-        sample, half = self.results.sample_of(name)
-        return plain(sample.label + half)
+        """Of a sample, or of half of one."""
+        return plain(self.results.label_of(name))
 
     def blank(self, size: tuple[float, float]) -> Figure:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -109,50 +121,75 @@ class Canvas:
         FigureCanvasAgg(figure)
         return figure
 
+    def grid(self, rows: int, columns: int, size: tuple[float, float] = (5.6, 4.4)) -> tuple[Figure, Any]:
+        """Panels of this size each, with axes of their own."""
+        figure = self.blank((size[0] * columns, size[1] * rows))
+        return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.36, "hspace": 0.36})
+
     def figure(self, heights: Sequence[float] = (1,), size: tuple[float, float] = (8, 7)) -> tuple[Figure, Any]:
         """Panels above one another that share their x axis."""
         figure = self.blank(size)
         panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw={"hspace": 0.06})
         return figure, panels
 
-    def _collisions(self) -> str:
+    def collisions(self, classes: Sequence[str] | None = None) -> str:
+        """Those of these classes, or of the study's. The style's stand in for a class that has none."""
         style = self.results.style
-        energy = style.sqrt_s_nn and (
-            f"{style.sqrt_s_nn:g} TeV" if style.sqrt_s_nn >= 1 else f"{1000 * style.sqrt_s_nn:g} GeV"
-        )
-        parts = [plain(style.system), plain(style.centrality), energy and rf"$\sqrt{{s_\mathrm{{NN}}}}$ = {energy}"]
-        return ", ".join(map(str, filter(None, parts)))
+        names = list(classes or self.study.classes)
+        listed = [self.results.conditions_of(name) for name in names]
+        texts = [each.text() or f"{style.system} {style.centrality}".strip() for each in listed]
+        if any(texts):
+            # One class's system must not pass for that of all.
+            texts = [text or self.results.label_of(name) for text, name in zip(texts, names, strict=True)]
+        energies = dict.fromkeys(each.sqrt_s_nn for each in listed if each.sqrt_s_nn)
+        in_units = [f"{each:g} TeV" if each >= 1 else f"{1000 * each:g} GeV" for each in energies]
+        root = r"$\sqrt{s}$" if all(each.beams() == ("P", "P") for each in listed) else r"$\sqrt{s_\mathrm{NN}}$"
+        parts = [plain(" and ".join(dict.fromkeys(filter(None, texts))))]
+        if energies:
+            parts.append(f"{root} = {' and '.join(in_units)}")
+        return ", ".join(filter(None, parts))
 
-    def _selection(self) -> str:
+    def jet_selection(self) -> list[str]:
+        """The kind of jet, its radius, its range in eta, and its window in pT."""
         jets = self.results.jets_of(self.study, self.view)
         pt = self.pt or self.study.pt
         kind = plain(self.results.style.jets)
-        low, high = (f"{pt[0]:g}", f" < {pt[1]:g}") if pt else (listed(jets, "min_pt"), "")
         variable = "y" if all("max_rapidity" in each for each in jets) else r"\eta"
-        return (
-            rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets, $R$ = {listed(jets, 'radius')}, "
-            rf"$|{variable}_\mathrm{{jet}}|$ < {listed(jets, 'max_eta')}, {low} < $p_\mathrm{{T}}${high} GeV"
-        )
+        in_pt = r"$p_\mathrm{T}$"
+        return [
+            rf"Anti-$k_\mathrm{{T}}$ {kind + ' ' if kind else ''}jets",
+            f"$R$ = {listed(jets, 'radius')}",
+            rf"$|{variable}_\mathrm{{jet}}|$ < {listed(jets, 'max_eta')}",
+            f"{pt[0]:g} < {in_pt} < {pt[1]:g} GeV" if pt else f"{in_pt} > {listed(jets, 'min_pt')} GeV",
+        ]
 
-    def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = ()) -> None:
+    def notes(self, samples: Iterable[str] = ()) -> list[str]:
+        """Those in the files of the classes and of these samples, such as that they are a toy's. Each stands once."""
+        labels: dict[str, list[str]] = {}
+        for name in dict.fromkeys([*self.study.classes, *samples]):
+            for note in self.results.sample_of(name)[0].notes:
+                labels.setdefault(note, []).append(self.label(name))
+        notes = [f"{', '.join(dict.fromkeys(named))}: {plain(note)}" for note, named in labels.items()]
+        if self.study.is_inconclusive() and (self.settings.say_inconclusive or not self.is_final):
+            notes.append("A closure test is inconclusive")
+        return notes
+
+    def caption(self, axes: Axes, *lines: str, samples: Iterable[str] = (), has_window: bool = True) -> None:
         """Put the experiment, the collisions, the jet selection, these lines and the files' notes above the axes.
 
-        Above the frame they can hide no data, whatever its shape.
+        Above the frame they can hide no data, whatever its shape. A figure of jets at any pT has no window.
         """
+        more = wrapped([*map(plain, self.study.selection), *lines, *self.notes(samples)])
+        jets = self.jet_selection() if has_window else self.jet_selection()[:-1]
+        self.heading(axes, [self.collisions(), ", ".join(jets), *more], self.study.passed is False)
+
+    def heading(self, axes: Axes, lines: Sequence[str], has_failed: bool = False) -> None:
+        """The experiment and these lines."""
         style = self.results.style
-        notes = [
-            f"{self.label(name)}: {plain(note)}"
-            for name in dict.fromkeys([*self.study.classes, *samples])
-            for note in self.results.sample_of(name)[0].notes
-        ]
-        if self.study.is_inconclusive():
-            notes.append("A closure test is inconclusive")
-        listed_lines = [*map(plain, self.study.selection), *lines, *notes]
-        wrapped = [part for line in listed_lines for part in textwrap.wrap(line, 75, break_long_words=False)]
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
-        body = "\n".join(filter(None, [self._collisions(), self._selection(), *wrapped]))
+        body = "\n".join(filter(None, lines))
         text = axes.annotate(body, (0, 1), (0, 10), "axes fraction", fontsize=14, **above)
-        if self.study.passed is False:
+        if has_failed:
             text = axes.annotate(
                 "FAILED a null or closure test", (0, 1), (0, 4), text, color="#B00020", weight="bold", **above
             )

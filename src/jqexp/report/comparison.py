@@ -82,11 +82,9 @@ def why_not(first: StudyResult, other: StudyResult) -> str | None:
         return f"one is a {first.type} and the other a {other.type}"
     if first.pt != other.pt:
         return "their pT windows differ"
-    if first.selection != other.selection:
-        return "their tags or cuts differ"
     if isinstance(first, SpectrumResult) and isinstance(other, SpectrumResult):
         return first.differs_from(other)
-    return None
+    return None if first.selection == other.selection else "their tags or cuts differ"
 
 
 def _kind(each: Series) -> tuple[object, ...]:
@@ -100,6 +98,8 @@ def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
     for study, result in first.studies.items():
         own = [each for each in series(result) if each.correlated]
         for index, each in enumerate(own):
+            if each.points.is_hidden():
+                continue
             found = {reference: each}
             for run, results in others:
                 if study not in results.studies or why_not(result, results.studies[study]):
@@ -110,7 +110,7 @@ def overlays(runs: Mapping[str, Results]) -> Iterator[Overlay]:
                 if len(theirs) == len(own):
                     candidates.append(theirs[index])
                 alike = [other for other in candidates if _kind(other) == _kind(each)]
-                if alike:
+                if alike and not alike[0].points.is_hidden():
                     found[run] = alike[0]
             if len(found) > 1:
                 yield Overlay(study, found)
@@ -141,7 +141,7 @@ def draw_overlay(overlay: Overlay, runs: Mapping[str, Results]) -> tuple[Name, F
             axes.fill_between(x, values - error, values + error, color=colour(index), alpha=0.25, linewidth=0)
             (drawn,) = axes.plot(x, values, color=colour(index))
         entries.append((drawn, plain(run) + tests.get(run, "")))
-    top.set(ylabel=first.y_label, ylim=(0, 1.2 * top.get_ylim()[1]))
+    top.set(ylabel=first.y_label + (f" ({first.y_unit})" if first.y_unit else ""), ylim=(0, 1.2 * top.get_ylim()[1]))
     bottom.set(xlim=(x[0], x[-1]), xlabel=first.x_label + (f" ({first.x_unit})" if first.x_unit else ""))
     bottom.set_ylabel("Over the first", loc="center", fontsize=14)
     legend(top, entries, loc="best")

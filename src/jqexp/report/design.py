@@ -12,6 +12,7 @@ from jqexp.report.canvas import DASHES, Canvas, colour, legend, plain
 from jqexp.report.distributions import distribution_histograms, draw_densities, draw_distributions
 from jqexp.report.graphs import draw_formula
 from jqexp.report.parts import Name, Series, Table, figures, histograms, series, tables, with_error
+from jqexp.report.review import unfolding_figures
 from jqexp.report.roc import by_view, curve_histograms, curve_series, curve_table, draw_curves
 from jqexp.results.design import CorrelationsResult, LassoObservable, LassoResult, ViewCorrelations
 
@@ -56,6 +57,9 @@ def _lasso_figures(result: LassoResult, canvas: Canvas) -> Iterator[tuple[Name, 
         yield ("roc", view), draw_curves(canvas, result.fpr, curves, line)
         panels = [each for each in result.distributions if each.view == view] + [each.distribution for each in shown]
         yield ("distributions", view), draw_distributions(canvas, panels)
+        corrected = [each for each in [*shown, *by_view(result.traditional).get(view, [])] if each.unfolding]
+        for number, each in enumerate(corrected, 1):
+            yield from unfolding_figures(canvas, each.unfolding, (view, str(number)), with_response=number == 1)
         for each in shown:
             name = rf"\mathcal{{O}}_{{{each.terms}}}^\mathrm{{ML}}"
             yield (

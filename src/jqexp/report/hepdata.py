@@ -3,7 +3,6 @@
 It is written directly, as hepdata-lib rounds to five digits, accepts NaN and writes outside its folder.
 """
 
-import html
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,47 +10,66 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jqexp.config.document import to_yaml
-from jqexp.report.canvas import listed
+from jqexp.core.names import unused
+from jqexp.report.captions import explained
+from jqexp.report.hepdata_words import Described, escaped
 from jqexp.report.parts import Series, series
-from jqexp.report.summary import sample_notes
-from jqexp.results.base import Results, StudyResult
+from jqexp.report.summary import file_notes
+from jqexp.results.base import Points, Results
 from jqexp.results.spectrum import BinnedPoints
 
+# HEPData's limit.
 _NAME_LENGTH = 64
+_COVARIANCE = " covariance"
+# Errors are known to a few percent, so their third digit is the last that means anything.
+_ERROR_DIGITS = 3
+# A normalised spectrum's covariance is singular, and inverting what is left of it needs these.
+_MANY_DIGITS = 6
 Table = dict[str, Any]
 
 
-def _text(words: str) -> str:
-    """HEPData renders HTML and mathematics."""
-    return html.escape(words, quote=False).replace("$", r"\$")
+def _significant(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}") + 0.0
 
 
-def _qualifiers(results: Results, study: StudyResult, each: Series) -> list[dict[str, Any]]:
-    style = results.style
-    jets = results.jets_of(study, each.view)
-    pt = each.pt or study.pt
-    window = f"{pt[0]:g} - {pt[1]:g}" if pt else f"> {listed(jets, 'min_pt')}"
-    radii = {definition["radius"] for definition in jets}
-    is_in_rapidity = all("max_rapidity" in definition for definition in jets)
-    known = [
-        ("RE", _text(style.system), ""),
-        ("SQRT(S)/NUCLEON", style.sqrt_s_nn and round(1000 * style.sqrt_s_nn, 6), "GeV"),
-        ("CENTRALITY", _text(style.centrality), ""),
-        ("JET ALGORITHM", _text(f"anti-kT {style.jets}".strip()), ""),
-        ("R", radii.pop() if len(radii) == 1 else listed(jets, "radius"), ""),
-        ("ABS(YRAP(JET))" if is_in_rapidity else "ABS(ETARAP(JET))", f"< {listed(jets, 'max_eta')}", ""),
-        ("PT(JET)", window, "GeV"),
-    ]
-    return [{"name": name, "value": value} | ({"units": unit} if unit else {}) for name, value, unit in known if value]
+def _rounded_value(points: Points, index: int) -> float:
+    """To the last digit that its statistical error keeps."""
+    value = points.values[index]
+    error = points.stat[index] or points.syst[index]
+    if error <= 10.0**-_MANY_DIGITS * abs(value):
+        return _significant(value, _MANY_DIGITS)
+    return round(value, _ERROR_DIGITS - 1 - int(np.floor(np.log10(error))))
 
 
-def _axis(each: Series, index: Sequence[int]) -> Table:
-    binned = len(each.x) > len(each.points.values)
-    places: list[Table] = [{"low": low, "high": high} for low, high in pairwise(each.x)]
-    places = places if binned else [{"value": _text(x) if isinstance(x, str) else x} for x in each.x]
-    header = {"name": each.x_label} | ({"units": each.x_unit} if each.x_unit else {})
-    return {"header": header, "values": [dict(places[i]) for i in index]}
+def _axis(described: Described, index: Sequence[int]) -> Table:
+    each = described.series
+    if len(each.x) > len(each.points.values):
+        edges = [_significant(float(edge), 2 * _MANY_DIGITS) for edge in each.x]
+        places: list[Table] = [{"low": low, "high": high} for low, high in pairwise(edges)]
+    else:
+        values = [described.point_name(x) if isinstance(x, str) else _significant(x, _MANY_DIGITS) for x in each.x]
+        places = [{"value": value} for value in values]
+    return {"header": _header(each.x_label, each.x_unit), "values": [dict(places[i]) for i in index]}
+
+
+def _header(name: str, unit: str) -> Table:
+    return {"name": name} | ({"units": unit} if unit else {})
+
+
+def _source(points: Points, name: str, index: int) -> Table:
+    """`plus` is the shift under the source's first variation, and `minus` that under the opposite one.
+
+    So signs keep the correlation between bins. A source of many independent shifts has none.
+    """
+    size = points.sources[name]
+    if name not in points.signed and name not in points.one_sided:
+        return {"symerror": _significant(size[index], _ERROR_DIGITS)}
+    down, up = (side[index] for side in points.one_sided.get(name, (size, size)))
+    plus, minus = (-down, up) if points.signed.get(name, size)[index] < 0 else (up, -down)
+    return {"asymerror": {"plus": _significant(plus, _ERROR_DIGITS), "minus": _significant(minus, _ERROR_DIGITS)}}
 
 
 def _value(each: Series, index: int) -> Table:
@@ -59,41 +77,38 @@ def _value(each: Series, index: int) -> Table:
     points = each.points
     if each.defined is not None and not each.defined[index]:
         return {"value": "-"}
-    errors = {"stat": points.stat[index]} | {
-        f"sys,{_text(name)}": sizes[index] for name, sizes in points.sources.items()
-    }
+    errors = [{"symerror": _significant(points.stat[index], _ERROR_DIGITS), "label": "stat"}]
+    errors += [_source(points, name, index) | {"label": f"sys,{escaped(name)}"} for name in points.sources]
+    has_errors = points.stat[index] > 0 or points.syst[index] > 0
     if isinstance(points, BinnedPoints) and points.global_error:
-        errors["sys,global"] = points.global_error * abs(points.values[index])
-    labelled: dict[str, Table] = {label: {"symerror": size, "label": label} for label, size in errors.items()}
-    for name, (down, up) in points.one_sided.items():
-        label = f"sys,{_text(name)}"
-        labelled[label] = {"asymerror": {"plus": up[index], "minus": 0 - down[index]}, "label": label}
-    return {"value": points.values[index]} | ({"errors": [*labelled.values()]} if any(errors.values()) else {})
+        errors.append({"symerror": f"{100 * points.global_error:.{_ERROR_DIGITS}g}%", "label": "sys,global"})
+        has_errors = True
+    return {"value": _rounded_value(points, index)} | ({"errors": errors} if has_errors else {})
 
 
-def _tables(each: Series, qualifiers: list[Table]) -> Iterator[tuple[str, str, Table]]:
-    """The suffix of the name, the caption, and the data: of the points, then of their covariance."""
+def _tables(described: Described) -> Iterator[tuple[str, str, Table]]:
+    """The end of the name, the description, and the data: of the points, then of their covariance."""
+    each = described.series
     count = len(each.points.values)
 
-    def column(name: str, values: list[Table]) -> Table:
-        return {"header": {"name": name}, "qualifiers": [dict(q) for q in qualifiers], "values": values}
+    def column(header: Table, values: list[Table]) -> Table:
+        return {"header": header, "qualifiers": described.qualifiers(), "values": values}
 
-    values = column(each.y_label, [_value(each, index) for index in range(count)])
-    yield "", each.caption, {"independent_variables": [_axis(each, range(count))], "dependent_variables": [values]}
-    if each.correlated:
-        matrices = {"Statistical": each.points.covariance} | (
-            {"Systematic": each.points.syst_covariance} if each.points.sources else {}
-        )
-        columns = [
-            column(f"{name} covariance", [{"value": v} for row in matrix for v in row])
-            for name, matrix in matrices.items()
-        ]
-        axes = [_axis(each, [divmod(cell, count)[side] for cell in range(count**2)]) for side in (0, 1)]
-        yield (
-            " covariance",
-            f"Covariance. {each.caption}",
-            {"independent_variables": axes, "dependent_variables": columns},
-        )
+    values = column(_header(described.quantity(), each.y_unit), [_value(each, index) for index in range(count)])
+    data = {"independent_variables": [_axis(described, range(count))], "dependent_variables": [values]}
+    yield "", described.description(), data
+    if not each.correlated:
+        return
+    matrices = {"Statistical": each.points.covariance}
+    if each.points.sources:
+        matrices["Systematic"] = each.points.syst_covariance
+    columns = []
+    for name, matrix in matrices.items():
+        cells: list[Table] = [{"value": _significant(cell, _MANY_DIGITS)} for row in matrix for cell in row]
+        columns.append(column(_header(f"{name} covariance", each.y_unit and f"({each.y_unit})^2"), cells))
+    axes = [_axis(described, [divmod(cell, count)[side] for cell in range(count**2)]) for side in (0, 1)]
+    description = f"Covariance between the points, without any global error. {described.description()}"
+    yield _COVARIANCE, description, {"independent_variables": axes, "dependent_variables": columns}
 
 
 def _flow_yaml(data: Table) -> str:
@@ -101,39 +116,37 @@ def _flow_yaml(data: Table) -> str:
     return re.sub(r'(": -?\d+)(e[+-]\d+,?\n)', r"\1.0\2", json.dumps(data, indent=1, ensure_ascii=False)) + "\n"
 
 
+def _comment(results: Results, tables: Sequence[Described]) -> str:
+    sources = explained(name for each in tables for name in each.series.points.sources)
+    sentences = [f"{results.name}, analysed with jqexp."]
+    sentences += [f"{note}." for note in file_notes(results)]
+    sentences += [
+        f"{name}: skipped {why}." for name, each in results.samples.items() for why in each.skipped_files.values()
+    ]
+    if any(each.series.points.signed for each in tables):
+        sentences.append("An error with signs is one source, which moves all points together in those directions.")
+    sentences += [f"The error '{name}' is {meaning}." for name, meaning in sources.items()]
+    return escaped(" ".join(sentences))
+
+
 def write_hepdata(results: Results, folder: Path) -> None:
-    """Every spectrum, ratio and ROC curve with its covariance. Nothing is written if there are none."""
-    entries: list[Table] = []
-    energy = (
-        [{"name": "cmenergies", "values": [round(1000 * results.style.sqrt_s_nn, 6)]}]
-        if results.style.sqrt_s_nn
-        else []
-    )
+    """Every spectrum, ratio and ROC curve with its covariance, unless it is blind or its study is left out."""
+    tables = []
     for name, study in results.studies.items():
-        warning = "FAILED a null or closure test. " * (study.passed is False)
-        warning += "A closure test is inconclusive. " * study.is_inconclusive()
-        for each in series(study):
-            for suffix, caption, data in _tables(each, _qualifiers(results, study, each)):
-                number = len(entries) + 1
-                title = "".join(c if c.isalnum() or c in " ._-" else "_" for c in " ".join([name, *each.name]))
-                folder.mkdir(exist_ok=True)
-                (folder / f"table_{number}.yaml").write_text(_flow_yaml(data), encoding="utf-8")
-                entries.append(
-                    {
-                        "name": f"{number} {title}"[: _NAME_LENGTH - len(suffix)] + suffix,
-                        "description": _text(" ".join([f"{warning}{name}: {caption}.", *study.remarks])),
-                        "keywords": [
-                            {"name": "phrases", "values": ["Jet Quenching", "Jet Substructure"]},
-                            *map(dict, energy),
-                        ],
-                        "data_file": f"table_{number}.yaml",
-                    }
-                )
-    if entries:
-        comment = _text(
-            " ".join([f"{results.name}, analysed with jqexp.", *(f"{note}." for note in sample_notes(results))])
-        )
-        documents = [{"comment": comment}, *entries]
-        (folder / "submission.yaml").write_text(
-            "".join(f"---\n{to_yaml(each)}" for each in documents), encoding="utf-8"
-        )
+        if results.presentation_of(name).hepdata:
+            tables += [Described(results, name, each) for each in series(study) if not each.points.is_hidden()]
+    if not tables:
+        return
+    folder.mkdir(exist_ok=True)
+    documents: list[Table] = [{"comment": _comment(results, tables)}]
+    names: set[str] = set()
+    for described in tables:
+        # With room for the mark of a repeated name.
+        name = unused(described.title()[: _NAME_LENGTH - len(_COVARIANCE) - 4].rstrip(), names.__contains__)
+        names.add(name)
+        for ending, description, data in _tables(described):
+            file = f"table_{len(documents)}.yaml"
+            (folder / file).write_text(_flow_yaml(data), encoding="utf-8")
+            entry = {"name": name + ending, "description": description, "keywords": described.keywords()}
+            documents.append(entry | {"data_file": file})
+    (folder / "submission.yaml").write_text("".join(f"---\n{to_yaml(each)}" for each in documents), encoding="utf-8")

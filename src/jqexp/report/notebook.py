@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.names import unused
-from jqexp.report.canvas import Canvas
-from jqexp.report.parts import Series, all_tables, figures, series, verdict_table
+from jqexp.report.parts import Series, all_tables, series, verdict_table
+from jqexp.report.write import subject
 from jqexp.results.base import Results, StudyResult
 from jqexp.results.spectrum import BinnedPoints
 
@@ -22,12 +22,14 @@ def _study(results: Results, name: str) -> StudyResult:
     return results.studies[name]
 
 
-def plot(results: Results, study: str) -> dict[str, Figure]:
-    """The study's figures, under the names that their files have."""
-    canvas = Canvas(results, _study(results, study))
+def plot(results: Results, study: str | None = None) -> dict[str, Figure]:
+    """The study's figures, or without one those of the inputs, under the names that their files have."""
+    if study is not None:
+        _study(results, study)
+    canvas, named = subject(results, study)
     drawn: dict[str, Figure] = {}
     with canvas.styled():
-        for name, figure in figures(canvas.study, canvas):
+        for name, figure in named:
             # Ticks and fonts are settled at the first drawing, which must come while the style holds.
             figure.draw_without_rendering()
             drawn[unused("_".join(name), drawn.__contains__)] = figure

@@ -64,22 +64,21 @@ def _draw_tables(top: Axes, bottom: Axes, overlays: Sequence[Overlaid]) -> list[
     for index, each in enumerate(overlays):
         shade = colour(_FIRST_COLOUR + index) if each.theory or index else "black"
         own = np.where(np.array(each.own_values) > 0, each.own_values, np.nan)
-        for axes, unit in ((bottom, own), (top, 1.0)):
-            values = np.array(each.values) / unit
-            errors = np.array(each.errors) / unit
-            if each.theory:
-                drawn = _band(axes, each, values, errors, shade)
-            else:
-                half_widths = np.subtract(each.high, each.low) / 2
-                style: dict[str, Any] = {"color": shade, "markerfacecolor": "white", "linewidth": 1.2, "zorder": 3}
-                drawn = axes.errorbar(each.low + half_widths, values, errors, half_widths, marker(index + 1), **style)
+        draw_table(bottom, each, shade, marker(index + 1), own)
+        drawn = draw_table(top, each, shade, marker(index + 1))
         entries.append((drawn, rf"{plain(each.label)}, $\chi^2$/ndf = {each.chi2:.1f}/{each.ndf}"))
     return entries
 
 
-def _band(axes: Axes, table: Overlaid, values: Any, errors: Any, shade: str) -> Any:
+def draw_table(axes: Axes, table: Overlaid, shade: str, shape: str, unit: Any = 1.0) -> Any:
+    """Over this `unit`. Returns what stands for it in a legend."""
+    values = np.array(table.values) / unit
+    errors = np.array(table.errors) / unit
     widths = np.subtract(table.high, table.low)
-    boxes = axes.bar(table.low, 2 * errors, widths, values - errors, align="edge", color=shade, alpha=0.35, linewidth=0)
+    if not table.theory:
+        style: dict[str, Any] = {"color": shade, "markerfacecolor": "white", "linewidth": 1.2, "zorder": 3}
+        return axes.errorbar(table.low + widths / 2, values, errors, widths / 2, shape, **style)
+    boxes = axes.bar(table.low, 2 * errors, widths, values - errors, align="edge", color=shade, alpha=0.25, linewidth=0)
     for box in boxes:
         box.sticky_edges.y.clear()
     return boxes[0], axes.hlines(values, table.low, table.high, color=shade, linewidth=2)

@@ -1,25 +1,33 @@
-"""The review report: one HTML page that needs no other file."""
+"""The analysis note: one HTML page that needs no other file."""
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from jqexp.report.parts import Series, Table, all_tables, series, verdict_table
-from jqexp.report.summary import cutflow_table, sample_notes
-from jqexp.results.base import Results
+from jqexp.report.captions import Caption, explained
+from jqexp.report.drawing import Drawing
+from jqexp.report.method import method_text, sample_table, stored_config, systematic_table, unfolding_table, view_table
+from jqexp.report.parts import BLIND, Series, Table, count_table, series, tables, verdict_table
+from jqexp.report.summary import cutflow_table, file_notes, sample_notes
+from jqexp.results.base import Results, StudyResult
+
+# Of an image's pixels. Its text is then about as large as the page's.
+_SCALE = 0.68
 
 
 def _breakdown(each: Series) -> Table:
-    points, binned = each.points, len(each.x) > len(each.points.values)
+    points = each.points
+    is_binned = len(each.x) > len(points.values)
     statistical = {f"stat., {role}": sizes for role, sizes in points.stat_sources.items()} or {"stat.": points.stat}
     columns = statistical | points.sources | {"all syst.": points.syst} | points.one_sided_totals()
     rows = [
         [
-            f"{each.x[i]:.4g} to {each.x[i + 1]:.4g}" if binned else str(each.x[i]),
-            f"{value:.4g}",
+            f"{each.x[i]:.4g} to {each.x[i + 1]:.4g}" if is_binned else str(each.x[i]),
+            BLIND if points.is_hidden() else f"{value:.4g}",
             *(f"{c[i]:.2g}" for c in columns.values()),
         ]
         for i, value in enumerate(points.values)
@@ -27,23 +35,44 @@ def _breakdown(each: Series) -> Table:
     return Table(["", "value", *columns], rows, each.caption)
 
 
-def write_page(results: Results, images: Mapping[str, Sequence[Path]], target: Path) -> None:
-    """`images` are each study's PNG files."""
+def _by_section(drawn: Sequence[Drawing]) -> dict[str, list[tuple[str, Caption, str, int]]]:
+    """Each figure's name, caption, image and width. A study without a final figure shows its own as the result."""
+    has_result = any(each.caption.section == "result" for each in drawn)
+    sections: dict[str, list[tuple[str, Caption, str, int]]] = {}
+    for each in drawn:
+        section = "result" if each.caption.section == "details" and not has_result else each.caption.section
+        image = b64encode(each.files["png"]).decode()
+        sections.setdefault(section, []).append(("_".join(each.name), each.caption, image, round(_SCALE * each.width)))
+    return sections
+
+
+def _is_null_test(result: StudyResult) -> bool:
+    return any(each.upper_limit is not None for each in getattr(result, "curves", []))
+
+
+def write_page(results: Results, drawn: Mapping[str | None, Sequence[Drawing]], target: Path) -> None:
+    """`drawn` holds each study's figures, and under None those of the inputs."""
+    config = stored_config(results)
     verdicts = [
         test.model_copy(update={"name": f"{name}: {test.name}"})
-        for name, s in results.studies.items()
-        for test in s.tests
+        for name, study in results.studies.items()
+        for test in study.tests
     ]
-    studies = [
+    studies: list[dict[str, Any]] = [
         {
             "name": name,
             "result": result,
-            "tables": all_tables(result),
+            "is_null_test": _is_null_test(result),
+            "tables": list(tables(result)),
+            "counts": count_table(result.jet_counts),
+            "method": method_text(name, result, config),
+            "unfoldings": unfolding_table(result),
             "breakdowns": [_breakdown(each) for each in series(result) if each.points.sources],
-            "images": [(path.stem, b64encode(path.read_bytes()).decode()) for path in images.get(name, [])],
+            "figures": _by_section(drawn.get(name, [])),
         }
         for name, result in results.studies.items()
     ]
+    sources = [name for result in results.studies.values() for each in series(result) for name in each.points.sources]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(files(__package__).joinpath("report.html.j2").read_text("utf-8")).render(
         results=results,
@@ -51,7 +80,13 @@ def write_page(results: Results, images: Mapping[str, Sequence[Path]], target: P
         failures=sum(test.passed is False for test in verdicts),
         inconclusive=sum(test.passed is None for test in verdicts),
         studies=studies,
+        inputs=_by_section(drawn.get(None, [])),
+        samples=sample_table(results, config),
+        views=view_table(results, config),
+        systematics=systematic_table(config),
+        sources=explained(sources),
         cutflow=cutflow_table(results),
         notes=sample_notes(results),
+        file_notes=file_notes(results),
     )
     target.write_text(page, encoding="utf-8")

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-__all__ = ["Name", "Series", "Table", "figures", "histograms", "series", "tables"]
+__all__ = ["Name", "Qualifier", "Series", "Table", "figures", "histograms", "series", "tables"]
+
+BLIND = "blind"
+"""Stands in a table for a value that is hidden."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,22 @@ def histograms(result: StudyResult) -> Iterable[tuple[Name, hist.Hist]]:
 
 
 @dataclass(frozen=True)
+class Qualifier:
+    """A fact about a series, as HEPData lists it above a column."""
+
+    name: str
+    value: float | str
+    unit: str = ""
+
+
+@dataclass(frozen=True)
 class Series:
     """Points for publication, against `x`: bin edges, or one value for each point.
 
     `caption` is plain text and the axis labels may hold LaTeX. Where `defined` is false there is no value.
     `pt` is its window, if that is not the study's. If its name starts with a view, it has that view's jet definition.
-    `of` is what it is a curve of, with its parameters, if its axes do not say so.
+    `of` is what it is a curve of, with its parameters, if its axes do not say so. `classes` are those that it is
+    about, if not all of its study's.
     """
 
     name: Name
@@ -58,6 +71,9 @@ class Series:
     correlated: bool = True
     pt: tuple[float, float] | None = None
     of: str = ""
+    y_unit: str = ""
+    classes: Sequence[str] = ()
+    qualifiers: Sequence[Qualifier] = ()
 
     @property
     def view(self) -> str | None:
@@ -96,7 +112,7 @@ def point_histograms(name: Name, points: Points, edges: ArrayLike, label: str) -
 
 def with_error(estimate: Estimate, digits: int = 3) -> str:
     numbers = [estimate.value, estimate.stat, *([estimate.syst] if estimate.syst else [])]
-    return " ± ".join(f"{number:.{digits}f}" for number in numbers)
+    return " ± ".join(BLIND if np.isnan(number) else f"{number:.{digits}f}" for number in numbers)
 
 
 def count_table(counts: Sequence[JetCount]) -> Table:

@@ -48,5 +48,5 @@ def planes(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Name, Figure
     for name, grouped in groupby(panels(result), lambda panel: panel.name[:-1]):
         row = list(grouped)
         canvas = whole.showing(row[0].view.view, row[0].window.pt)
-        for sample in row[0].window.named():
+        for sample in (name for name, points in row[0].window.named().items() if not points.is_hidden()):
             yield ("plane", *name, sample), _plane(result, row, sample, canvas)

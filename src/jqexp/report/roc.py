@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker, plain
 from jqexp.report.distributions import distribution_histograms, draw_distributions
-from jqexp.report.parts import Name, Series, Table, figures, histograms, point_histograms, series, tables, with_error
-from jqexp.report.unfolding import draw_diagnostics
+from jqexp.report.final import level_of, own_text, place_legend
+from jqexp.report.parts import (
+    Name,
+    Qualifier,
+    Series,
+    Table,
+    figures,
+    histograms,
+    point_histograms,
+    series,
+    tables,
+    with_error,
+)
+from jqexp.report.review import unfolding_figures
 from jqexp.results.base import Estimate
 from jqexp.results.roc import Curve, CurvesResult, Headroom, InformationLoss, RocResult, ScanResult, Separation
 from jqexp.statistics.uncertainty import side_by_side
 
 if TYPE_CHECKING:
     import hist
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SCANNED = {
@@ -25,28 +40,96 @@ _SCANNED = {
     "min_constituent_pt": r"Constituent $p_\mathrm{T}$ threshold (GeV)",
     "training_fraction": "Share of the training jets",
 }
+_CLASSIFIERS = {
+    "attention": "Attention network",
+    "best": "Combined",
+    "best_irc_safe": "Combined, IRC safe",
+    "dnn": "Dense network",
+    "efn": "Energy flow network",
+    "efp_dnn": "Network on EFPs",
+    "efp_linear": "Linear in EFPs",
+    "frozen": "Saved model",
+    "nsub_dnn": "Network on N-subjettiness",
+    "pfn": "Particle flow network",
+    "trees": "Boosted trees",
+}
+
+
+def _draw_bands(axes: Axes, fpr: Sequence[float], curves: Sequence[Separation]) -> list[Any]:
+    """Each curve in a band of its total error, beside the diagonal. Returns what stands for each in a legend."""
+    handles = []
+    for index, curve in enumerate(curves):
+        tpr = np.array(curve.tpr.values)
+        error = np.hypot(curve.tpr.stat, curve.tpr.syst)
+        dash = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
+        band = axes.fill_between(fpr, tpr - error, tpr + error, color=colour(index), alpha=0.25, linewidth=0)
+        (line,) = axes.plot(fpr, tpr, color=colour(index), linestyle=dash, linewidth=2)
+        handles.append((band, line))
+    axes.plot([0, 1], [0, 1], color="0.6", linewidth=1)
+    return handles
+
+
+def _fits_in_the_corner(texts: Sequence[str]) -> bool:
+    """The corner under the diagonal is free, but holds only so much. A symbol counts as three letters."""
+    return max(len(re.sub(r"\$.*?\$", "xxx", text)) for text in texts) <= 46 - 3 * len(texts)
+
+
+def _legend_title(curves: Sequence[Separation]) -> str:
+    return "AUC ± stat." + (" ± syst." if any(curve.auc.syst > 0 for curve in curves) else "")
 
 
 def draw_curves(canvas: Canvas, fpr: Sequence[float], curves: Sequence[tuple[str, Separation]], line: str) -> Figure:
-    """Labelled ROC curves, in bands of their total error."""
+    """Labelled ROC curves."""
     figure, axes = canvas.figure(size=(8, 8))
-    entries = []
-    for index, (label, curve) in enumerate(curves):
-        tpr, error = np.array(curve.tpr.values), np.hypot(curve.tpr.stat, curve.tpr.syst)
-        dash = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
-        band = axes.fill_between(fpr, tpr - error, tpr + error, color=colour(index), alpha=0.25, linewidth=0)
-        (drawn,) = axes.plot(fpr, tpr, color=colour(index), linestyle=dash, linewidth=2)
-        entries.append(((band, drawn), f"{plain(label)}: {with_error(curve.auc)}"))
-    axes.plot([0, 1], [0, 1], color="0.6", linewidth=1)
+    drawn = [curve for _, curve in curves]
+    texts = [f"{plain(label)}: {with_error(curve.auc)}" for label, curve in curves]
+    handles = _draw_bands(axes, fpr, drawn)
     positive, negative = map(canvas.label, canvas.study.classes)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"False-positive rate ({negative})")
     axes.set_ylabel(f"True-positive rate ({positive})")
-    # The corner under the diagonal is free, but holds only so much.
-    fits = max(len(text) for _, text in entries) <= 46 - 3 * len(entries)
-    place = {"loc": "lower right"} if fits else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    title = "AUC ± stat." + " ± syst." * any(curve.auc.syst > 0 for _, curve in curves)
-    legend(axes, entries, title=title, title_fontsize=14, **place)
+    place = {"loc": "lower right"} if _fits_in_the_corner(texts) else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    legend(axes, zip(handles, texts, strict=True), title=_legend_title(drawn), title_fontsize=14, **place)
     canvas.caption(axes, line)
+    return figure
+
+
+def readable_names(curves: Sequence[Curve]) -> list[str]:
+    """An observable's symbol, or a classifier in words. Two that would read alike get their parameters."""
+    names = [
+        f"${each.symbol}$" if each.symbol else plain(_CLASSIFIERS.get(each.classifier, each.label)) for each in curves
+    ]
+    keys = [(curve.view, name) for curve, name in zip(curves, names, strict=True)]
+    own = [plain(curve.label.removeprefix(curve.classifier)) for curve in curves]
+    return [
+        name if keys.count(key) == 1 else f"{name} {more}".strip()
+        for name, key, more in zip(names, keys, own, strict=True)
+    ]
+
+
+def _final(canvas: Canvas, result: RocResult, curves: Sequence[Curve]) -> Figure:
+    canvas = replace(canvas, is_final=True)
+    settings = canvas.settings
+
+    def chosen(default: str, *texts: str | None) -> str:
+        return next((own_text(settings, text) for text in texts if text is not None), default)
+
+    figure, axes = canvas.figure(size=(8, 8))
+    texts = []
+    for curve, name in zip(curves, readable_names(curves), strict=True):
+        label = chosen(name, settings.labels.get(curve.label), settings.labels.get(curve.classifier))
+        texts.append(f"{label}: {with_error(curve.auc)}")
+    entries = list(zip(_draw_bands(axes, result.fpr, curves), texts, strict=True))
+    positive, negative = (chosen(canvas.label(name), settings.labels.get(name)) for name in result.classes)
+    axes.set_xlabel(chosen(f"Efficiency for jets of {negative}", settings.x_label))
+    axes.set_ylabel(chosen(f"Efficiency for jets of {positive}", settings.y_label))
+    axes.set(xscale=settings.x_scale or "linear", yscale=settings.y_scale or "linear")
+    axes.set_xlim(settings.x_range or (result.fpr[1] if settings.x_scale == "log" else 0, 1))
+    axes.set_ylim(settings.y_range or (result.fpr[1] if settings.y_scale == "log" else 0, 1))
+    if settings.legend == "best" and not _fits_in_the_corner(texts):
+        settings = settings.model_copy(update={"legend": "outside"})
+    place_legend(axes, entries, settings, "lower right", title=_legend_title(curves), title_fontsize=14)
+    responses = [report.response for curve in curves for report in curve.unfolding.values()]
+    canvas.caption(axes, level_of(canvas, result.correction is not None), chosen("", settings.text), samples=responses)
     return figure
 
 
@@ -99,7 +182,7 @@ def curve_figures(result: CurvesResult, canvas: Canvas) -> Iterator[tuple[Name, 
         yield ("roc", view), draw_curves(canvas.showing(view), result.fpr, labelled, f"View: {plain(view)}")
         for name, curve in zip(curve_names(curves), curves, strict=True):
             if curve.unfolding:
-                yield ("unfolding", view, name), draw_diagnostics(canvas, curve.unfolding)
+                yield from unfolding_figures(canvas, curve.unfolding, (view, name), with_response=curve is curves[0])
     for index, report in enumerate(result.losses):
         yield ("loss", str(index + 1)), draw_losses(canvas, report)
     if len(views) > 1:
@@ -113,6 +196,11 @@ figures.register(CurvesResult, curve_figures)
 
 @figures.register(RocResult)
 def _roc_figures(result: RocResult, canvas: Canvas) -> Iterator[tuple[Name, Figure]]:
+    # A null test is no result.
+    views = by_view([each for each in result.curves if each.upper_limit is None])
+    for view, curves in views.items():
+        name = ("final_roc",) if view == next(iter(views)) else ("final_roc", view)
+        yield name, _final(canvas.showing(view), result, curves)
     yield from curve_figures(result, canvas)
     for view in dict.fromkeys(each.view for each in result.modified_jets):
         own = [each for each in result.modified_jets if each.view == view]
@@ -162,11 +250,14 @@ def _histograms(result: CurvesResult) -> Iterator[tuple[Name, hist.Hist]]:
 
 def curve_series(fpr: Sequence[float], curves: Sequence[Curve]) -> Iterator[Series]:
     """Each ROC curve, then all AUCs, all bits and all modified shares."""
-    for name, curve in zip(curve_names(curves), curves, strict=True):
+    readable = readable_names(curves)
+    for name, title, curve in zip(curve_names(curves), readable, curves, strict=True):
         level = "corrected" if curve.detector_level else "not corrected"
         caption = f"ROC curve of {curve.label} in the view {curve.view}, {level}"
         axes = "False-positive rate", "", fpr, "True-positive rate"
-        yield Series((curve.view, name), caption, *axes, curve.tpr, of=curve.label)
+        yield Series(
+            (curve.view, name), caption, *axes, curve.tpr, of=curve.label, qualifiers=[Qualifier("CLASSIFIER", title)]
+        )
     labels = [f"{curve.view}: {curve.label}" for curve in curves]
     measures = {"auc": "AUC", "bits": "Bits per jet"}
     if all(curve.modified for curve in curves):

@@ -9,21 +9,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jqexp.core.arrays import ratio
+from jqexp.core.names import unused
 from jqexp.report.canvas import Canvas, colour, legend, marker, plain
+from jqexp.report.final import final_spectra
 from jqexp.report.overlays import overlay_figures, overlay_table
 from jqexp.report.panels import (
     NORMALISED,
     Panel,
     axis_label,
     density_label,
+    density_unit,
     draw_points,
     panels,
+    parameters,
     scale_x,
     scale_y,
     shown_pt,
 )
 from jqexp.report.parts import (
+    BLIND,
     Name,
+    Qualifier,
     Series,
     Table,
     figures,
@@ -35,9 +41,10 @@ from jqexp.report.parts import (
     with_error,
 )
 from jqexp.report.planes import planes
-from jqexp.report.unfolding import draw_breakdown, draw_correlations, draw_diagnostics
+from jqexp.report.review import unfolding_figures
+from jqexp.report.unfolding import draw_breakdown, draw_correlations
 from jqexp.results.base import Estimate, Points
-from jqexp.results.spectrum import Ratio, ResponseReport, SpectrumResult, WindowSpectra
+from jqexp.results.spectrum import RATIO, BinnedPoints, Ratio, ResponseReport, Spectrum, SpectrumResult, WindowSpectra
 from jqexp.statistics.uncertainty import element
 
 if TYPE_CHECKING:
@@ -49,10 +56,13 @@ _SMALL = 1e-3
 
 def _spectra(result: SpectrumResult, panel: Panel, canvas: Canvas) -> Figure:
     spectra = panel.window
-    figure, axes = canvas.figure((3, 1.3), (8, 8.5)) if spectra.ratio else canvas.figure()
-    top, bottom = axes if spectra.ratio else (axes, axes)
+    has_ratio = spectra.ratio and not spectra.ratio.is_hidden()
+    figure, axes = canvas.figure((3, 1.3), (8, 8.5)) if has_ratio else canvas.figure()
+    top, bottom = axes if has_ratio else (axes, axes)
     entries = []
     for index, (sample, spectrum) in enumerate(spectra.classes.items()):
+        if spectrum.is_hidden():
+            continue
         untagged = f" ({spectrum.untagged.value:.1%} untagged)" if spectrum.untagged else ""
         if spectrum.flow:
             untagged = f", $v_n$ = {with_error(spectrum.flow)}"
@@ -65,7 +75,7 @@ def _spectra(result: SpectrumResult, panel: Panel, canvas: Canvas) -> Figure:
     scale_y(top, result, [each.values for each in spectra.classes.values()])
     top.set_ylabel(density_label(result))
     legend(top, entries, loc="best")
-    if spectra.ratio:
+    if spectra.ratio and has_ratio:
         bottom.axhline(1, color="0.6", linewidth=1)
         draw_points(bottom, result.edges, spectra.ratio, "black", "o")
         bottom.margins(y=0.15)
@@ -116,23 +126,30 @@ def _distinct_responses(window: WindowSpectra) -> dict[Name, ResponseReport]:
 
 @figures.register(SpectrumResult)
 def _figures(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Name, Figure]]:
+    yield from final_spectra(result, whole)
     label = axis_label(result)
     for panel in panels(result):
         canvas = whole.showing(panel.view.view, shown_pt(result, panel))
         classes = panel.window.classes
-        yield ("spectrum", *panel.name), _spectra(result, panel, canvas)
+        if not all(each.is_hidden() for each in classes.values()):
+            yield ("spectrum", *panel.name), _spectra(result, panel, canvas)
         for suffix, response in _distinct_responses(panel.window).items():
             yield ("response", *panel.name, *suffix), _response(result, response, canvas)
         if panel.view.unfolding:
             yield ("correlation", *panel.name), draw_correlations(canvas, classes, result.edges, label)
         if any(spectrum.sources for spectrum in classes.values()):
-            yield ("uncertainties", *panel.name), draw_breakdown(canvas, classes, result.edges, label)
+            named: dict[str, Points] = {}
+            for name, spectrum in classes.items():
+                named[unused(canvas.label(name), named.__contains__)] = spectrum
+            if panel.window.ratio:
+                named[unused("Ratio", named.__contains__)] = panel.window.ratio
+            yield ("uncertainties", *panel.name), draw_breakdown(canvas, named, result.edges, label)
     yield from overlay_figures(result, whole)
     yield from planes(result, whole)
     for view in result.views():
         if view.unfolding:
             canvas = whole.showing(view.view, view.pt_range())
-            yield ("unfolding", view.view), draw_diagnostics(canvas, view.unfolding)
+            yield from unfolding_figures(canvas, view.unfolding, (view.view,))
 
 
 @histograms.register(SpectrumResult)
@@ -154,25 +171,59 @@ def _histograms(result: SpectrumResult) -> Iterator[tuple[Name, hist.Hist]]:
 
 @series.register(SpectrumResult)
 def _series(result: SpectrumResult) -> Iterator[Series]:
-    axis = f"${result.symbol}$", result.unit, result.edges
-    level = f"corrected by {result.correction}" if result.correction else "not corrected"
     for panel in panels(result):
-        about = f"{result.observable} in the view {panel.title}, {level}"
-        about = ". ".join([about, *result.selection])
-        pt = shown_pt(result, panel)
         for name, spectrum in panel.window.classes.items():
-            filled = [value != 0 for value in spectrum.values]
-            yield Series((*panel.name, name), f"{name}: {about}", *axis, density_label(result), spectrum, filled, pt=pt)
+            yield _as_series(result, panel, name, spectrum, [name])
         if quotient := panel.window.ratio:
-            caption = f"{quotient.numerator} over {quotient.denominator}: {about}"
-            filled = [defined and value != 0 for defined, value in zip(quotient.defined, quotient.values, strict=True)]
-            yield Series((*panel.name, "ratio"), caption, *axis, "Ratio", quotient, filled, pt=pt)
+            yield _as_series(result, panel, RATIO, quotient, [quotient.numerator, quotient.denominator])
+
+
+def _as_series(result: SpectrumResult, panel: Panel, name: str, points: BinnedPoints, classes: list[str]) -> Series:
+    level = f"corrected by {result.correction}" if result.correction else "not corrected"
+    about = f"{' over '.join(classes)}: {result.observable} in the view {panel.title}, {level}"
+    is_ratio = isinstance(points, Ratio)
+    return Series(
+        name=(*panel.name, name),
+        caption=". ".join([about, *result.selection]),
+        x_label=f"${result.symbol}$",
+        x_unit=result.unit,
+        x=result.edges,
+        y_label="Ratio" if is_ratio else density_label(result, with_unit=False),
+        y_unit="" if is_ratio else density_unit(result),
+        points=points,
+        defined=points.has_values(),
+        pt=shown_pt(result, panel),
+        classes=classes,
+        qualifiers=_qualifiers(result, panel, points),
+    )
+
+
+def _qualifiers(result: SpectrumResult, panel: Panel, points: Points) -> list[Qualifier]:
+    found = [Qualifier("OBSERVABLE", result.observable.partition("(")[0])]
+    for key, value in parameters(result).items():
+        is_word = isinstance(value, str | bool)
+        found.append(Qualifier(key.upper().replace("_", " "), plain(str(value)) if is_word else value))
+    if result.against and panel.window.slice:
+        low, high = panel.window.slice
+        found.append(Qualifier(f"${result.against.symbol}$", f"{low:g}-{high:g}", result.against.unit))
+    found.append(Qualifier("NORMALISATION", NORMALISED[result.normalise]))
+    if isinstance(points, Spectrum) and points.untagged:
+        found.append(Qualifier("UNTAGGED FRACTION", _with_named_errors(points.untagged)))
+    if isinstance(points, Spectrum) and points.flow:
+        found.append(Qualifier("$v_n$", _with_named_errors(points.flow)))
+    return found
+
+
+def _with_named_errors(number: Estimate) -> str:
+    return f"{number.value:.4f} +- {number.stat:.4f} (stat)" + (f" +- {number.syst:.4f} (sys)" if number.syst else "")
 
 
 def _cell(points: Points, index: int) -> str:
     """To two digits of the statistical error. A small number, as a cross section in mb is, gets a power of ten."""
     if isinstance(points, Ratio) and not points.defined[index]:
         return "-"
+    if points.is_hidden():
+        return " ± ".join([BLIND, *(f"{each[index]:.2g}" for each in (points.stat, points.syst) if any(each))])
     number = element(points, index)
     power = int(np.floor(np.log10(abs(number.value)))) if 0 < abs(number.value) < _SMALL else 0
     scaled = Estimate(**{name: getattr(number, name) / 10.0**power for name in ("value", "stat", "syst")})

@@ -35,22 +35,25 @@ def draw_correlations(canvas: Canvas, classes: Mapping[str, Points], edges: Sequ
     return figure
 
 
-def draw_breakdown(canvas: Canvas, classes: Mapping[str, Points], edges: Sequence[float], label: str) -> Figure:
-    """Each source's share of each class's values."""
-    figure, panels = canvas.figure([1] * len(classes), (8, 2 + 3.4 * len(classes)))
+def draw_breakdown(canvas: Canvas, named: Mapping[str, Points], edges: Sequence[float], label: str) -> Figure:
+    """Each source's share of the values, under these labels. Where those are hidden, the errors themselves."""
+    figure, panels = canvas.figure([1] * len(named), (8, 2 + 3.2 * len(named)))
     entries: dict[str, object] = {}
-    for axes, (name, points) in zip(np.atleast_1d(panels), classes.items(), strict=True):
+    sources: dict[str, int] = {}
+    for axes, (name, points) in zip(np.atleast_1d(panels), named.items(), strict=True):
         statistical = {f"stat., {role}": errors for role, errors in points.stat_sources.items()} or {
             "stat.": points.stat
         }
-        total = 100 * ratio(np.hypot(points.stat, points.syst), np.abs(points.values))
+        unit = np.ones(len(points.values)) if points.is_hidden() else np.abs(points.values) / 100
+        total = ratio(np.hypot(points.stat, points.syst), unit)
         entries["total"] = axes.stairs(total, edges, fill=True, color="0.88")
-        for index, (source, errors) in enumerate((statistical | points.sources).items()):
+        for source, errors in (statistical | points.sources).items():
+            index = sources.setdefault(source, len(sources))
             style = {"color": colour(index), "linestyle": DASHES[(index + index // len(COLOURS)) % len(DASHES)]}
-            relative = 100 * ratio(np.array(errors), np.abs(points.values))
-            entries[source] = axes.stairs(relative, edges, baseline=None, linewidth=2, **style)
-        axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.12 * max(total.max(), 1e-3)))
-        axes.set_ylabel(f"{canvas.label(name)}, error (%)", fontsize=15)
+            entries[source] = axes.stairs(ratio(np.array(errors), unit), edges, baseline=None, linewidth=2, **style)
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.25 * total.max() or 1))
+        axes.set_ylabel("Error" if points.is_hidden() else "Error (%)", fontsize=15)
+        axes.text(0.04, 0.93, name, transform=axes.transAxes, va="top", fontsize=14)
     axes.set_xlabel(label)
     top = np.atleast_1d(panels)[0]
     legend(

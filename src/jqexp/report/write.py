@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from io import BytesIO
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +10,9 @@ import uproot
 
 from jqexp.core.names import file_name, safe_name, unused
 from jqexp.report.canvas import Canvas
+from jqexp.report.drawing import Drawing
 from jqexp.report.hepdata import write_hepdata
+from jqexp.report.inputs import input_canvas, input_figures
 from jqexp.report.page import write_page
 from jqexp.report.parts import Name, figures, histograms
 from jqexp.results.base import Results
@@ -23,54 +22,45 @@ if TYPE_CHECKING:
 
 RESULT_FILES = ("results.json", "results.root", "report.html", "hepdata/submission.yaml")
 
-# The PDF back end logs a harmless complaint about a date in mplhep's fonts.
-logging.getLogger("fontTools").setLevel(logging.ERROR)
+
+def alone(results: Results, study: str | None) -> Results:
+    """All that the figures of one study depend on, or without a name those of the inputs."""
+    if study is None:
+        return results.model_copy(update={"studies": {}, "provenance": {}, "presentation": {}})
+    own = results.presentation_of(study)
+    studies = {name: results.studies[name] for name in [study, *own.figure.beside]}
+    return results.model_copy(update={"studies": studies, "provenance": {}, "presentation": {study: own}})
 
 
-@dataclass(frozen=True)
-class Drawing:
-    """A figure as the contents of its files, by suffix."""
+def subject(results: Results, study: str | None) -> tuple[Canvas, Iterable[tuple[Name, Figure]]]:
+    """The figures of a study, or without a name those of the inputs. They are drawn as they are taken."""
+    if study is None:
+        canvas = input_canvas(results)
+        return canvas, input_figures(canvas)
+    canvas = Canvas(results, results.studies[study], settings=results.presentation_of(study).figure)
 
-    name: Name
-    files: dict[str, bytes]
+    def drawn() -> Iterator[tuple[Name, Figure]]:
+        yield from figures(canvas.study, canvas)
 
-    @classmethod
-    def of(cls, name: Name, figure: Figure) -> Drawing:
-        files = {}
-        for suffix in ("pdf", "png"):
-            stream = BytesIO()
-            figure.savefig(stream, format=suffix, dpi=100)
-            files[suffix] = stream.getvalue()
-        return cls(name, files)
+    return canvas, drawn()
 
 
-def alone(results: Results, study: str) -> Results:
-    """All that the figures of one study depend on."""
-    return results.model_copy(update={"studies": {study: results.studies[study]}, "provenance": {}})
-
-
-def drawings(results: Results) -> list[Drawing]:
-    """Of results that hold one study."""
-    (result,) = results.studies.values()
-    canvas = Canvas(results, result)
+def drawings(results: Results, study: str | None) -> list[Drawing]:
+    canvas, named = subject(results, study)
     with canvas.styled():
-        return [Drawing.of(name, figure) for name, figure in figures(result, canvas)]
+        return [Drawing.of(name, figure) for name, figure in named]
 
 
-def save_drawings(drawn: Iterable[Drawing], folder: Path) -> list[Path]:
-    """Returns the PNG files."""
-    images = []
+def save_drawings(drawn: Iterable[Drawing], folder: Path) -> None:
     for drawing in drawn:
         folder.mkdir(parents=True, exist_ok=True)
         stem = unused(file_name(*drawing.name), lambda option: (folder / f"{option}.png").exists())
         for suffix, contents in drawing.files.items():
             (folder / f"{stem}.{suffix}").write_bytes(contents)
-        images.append(folder / f"{stem}.png")
-    return images
 
 
-def write_results(results: Results, drawn: Mapping[str, Sequence[Drawing]], folder: Path) -> None:
-    """`drawn` holds each study's figures."""
+def write_results(results: Results, drawn: Mapping[str | None, Sequence[Drawing]], folder: Path) -> None:
+    """`drawn` holds each study's figures, and under None those of the inputs."""
     (folder / "results.json").write_text(results.model_dump_json(indent=1) + "\n", encoding="utf-8")
     with uproot.recreate(folder / "results.root") as file:
         keys: set[str] = set()
@@ -79,6 +69,7 @@ def write_results(results: Results, drawn: Mapping[str, Sequence[Drawing]], fold
                 key = unused(safe_name([study, *name], "/"), keys.__contains__)
                 keys.add(key)
                 file[key] = histogram
-    images = {study: save_drawings(drawn[study], folder / "figures" / file_name(study)) for study in results.studies}
+    for subject_name, own in drawn.items():
+        save_drawings(own, folder / "figures" / file_name(subject_name or ""))
     write_hepdata(results, folder / "hepdata")
-    write_page(results, images, folder / "report.html")
+    write_page(results, drawn, folder / "report.html")

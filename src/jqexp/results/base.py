@@ -1,37 +1,41 @@
 """The records that all studies share."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, computed_field
+from pydantic import Field, SerializeAsAny, computed_field
 
-from jqexp.results.style import Style
+from jqexp.results.conditions import Conditions
+from jqexp.results.record import CentralValue, Matrix, Name, Record, Vector
+from jqexp.results.review import InputReport
+from jqexp.results.style import Presentation, Style
 
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = [
+    "FORMAT_VERSION",
+    "Estimate",
+    "JetCount",
+    "Matrix",
+    "Name",
+    "Points",
+    "Record",
+    "Results",
+    "Reuse",
+    "SampleReport",
+    "StudyResult",
+    "Vector",
+    "Verdict",
+]
+
 FORMAT_VERSION = 1
-
-Vector = list[float]
-Matrix = list[list[float]]
-Name = tuple[str, ...]
-
-
-class Record(BaseModel):
-    """Frozen, and finite in every number."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True)
-    has_systematics: ClassVar[bool] = True
-
-    def name_in_list(self) -> Name | None:
-        """What tells this record from the others in a list. Systematics find its numbers by it."""
-        return None
 
 
 class Estimate(Record):
     """A number with its standard errors. `syst` is the quadrature sum of `sources`."""
 
-    value: float
+    value: CentralValue
     stat: float
     syst: float = 0.0
     sources: dict[str, float] = {}
@@ -42,10 +46,11 @@ class Points(Record):
 
     `syst` is the quadrature sum of `sources`. For a corrected result, `stat_sources` splits `stat` into
     the data's and the simulation's. A source that is `one_sided` has its error downwards and upwards there; in
-    `sources`, `syst` and the covariance it counts with the larger of the two.
+    `sources`, `syst` and the covariance it counts with the larger of the two. A source that moves all points together
+    has its errors again under `signed`, with the direction in which its first variation moves each point.
     """
 
-    values: Vector
+    values: list[CentralValue]
     stat: Vector
     covariance: Matrix
     syst: Vector
@@ -53,6 +58,11 @@ class Points(Record):
     sources: dict[str, Vector] = {}
     stat_sources: dict[str, Vector] = {}
     one_sided: dict[str, tuple[Vector, Vector]] = {}
+    signed: dict[str, Vector] = {}
+
+    def is_hidden(self) -> bool:
+        """Whether blinding has taken its values."""
+        return bool(np.isnan(self.values).any())
 
     def syst_sides(self) -> tuple[Vector, Vector]:
         """The systematic error downwards and upwards."""
@@ -104,6 +114,7 @@ class StudyResult(Record):
 
     `passed` is false if a test failed, and null if no test was conclusive. `jet_definitions` has the radius, `max_eta`
     and `min_pt` of each view that the result is stated for, and `selection` says in words which of those jets it has.
+    `truth_views` are those of the views that are made of generated particles.
     """
 
     type: str
@@ -114,6 +125,7 @@ class StudyResult(Record):
     jet_counts: list[JetCount] = []
     jet_definitions: dict[str, dict[str, float]] = {}
     selection: list[str] = []
+    truth_views: list[str] = []
 
     def name_of(self, record: Record, place: Name) -> Name:
         """The name of a record in this result. By default it is its `place`: fields, keys, and names in lists."""
@@ -148,13 +160,20 @@ class Reuse(Record):
 
 
 class SampleReport(Record):
-    """A sample's label, the notes in its files, the events and jets left after each cut, and skipped files."""
+    """A sample's label, the notes in its files, the events and jets left after each cut, and skipped files.
+
+    `exposure` says which kind it has. A `blind` sample's jets are not counted.
+    """
 
     label: str
     notes: list[str]
     cutflow: dict[str, int]
     background: Reuse | None = None
     skipped_files: dict[str, str] = {}
+    conditions: Conditions = Conditions()
+    exposure: Literal["luminosity", "t_aa"] | None = None
+    blind: bool = False
+    inputs: InputReport | None = None
 
 
 class Results(Record):
@@ -167,6 +186,28 @@ class Results(Record):
     samples: dict[str, SampleReport]
     studies: dict[str, SerializeAsAny[StudyResult]]
     provenance: dict[str, Any]
+    presentation: dict[str, Presentation] = {}
+
+    def presentation_of(self, study: str) -> Presentation:
+        return self.presentation.get(study, Presentation())
+
+    def label_of(self, name: str) -> str:
+        """Of a class: its label, and its conditions unless the label has them."""
+        sample, half = self.sample_of(name)
+        conditions = sample.conditions
+        if sample.label + half == name and conditions.system:
+            return conditions.text() + half
+        lacking = [each for each in (conditions.system, conditions.centrality) if each not in sample.label]
+        return " ".join([sample.label + half, *lacking])
+
+    def conditions_of(self, name: str) -> Conditions:
+        """Of a class, with the style's energy if it has none. The style's system can speak only of a lone class."""
+        own = self.sample_of(name)[0].conditions
+        update: dict[str, Any] = {"sqrt_s_nn": own.sqrt_s_nn or self.style.sqrt_s_nn}
+        classes = {each for study in self.studies.values() for each in study.classes}
+        if not own.text() and len(classes) == 1:
+            update |= {"system": self.style.system, "centrality": self.style.centrality}
+        return own.model_copy(update=update)
 
     def jets_of(self, study: StudyResult, view: str | None = None) -> list[dict[str, float]]:
         """The distinct jet definitions behind a study, or behind its part in one view."""

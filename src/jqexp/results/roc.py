@@ -36,7 +36,7 @@ class Curve(Separation):
 
     `training_auc` is that of the jets it learned from, and `model` the file in which it is saved. A corrected
     curve has its `detector_level` beside it. `value` is the scanned one, and `upper_limit` that of a null test.
-    An observable is used as a score with the `sign` 1 or -1.
+    An observable is used as a score with the `sign` 1 or -1, and has a `symbol`.
     """
 
     view: str
@@ -47,6 +47,7 @@ class Curve(Separation):
     training_auc: float | None = None
     model: str | None = None
     sign: int | None = None
+    symbol: str | None = None
     irc_safe: bool | None = None
     value: float | None = None
     upper_limit: float | None = None

@@ -24,8 +24,8 @@ class BinnedPoints(Points):
     global_error: float = 0.0
 
     def has_values(self) -> list[bool]:
-        """Of each bin. An empty one has none."""
-        return [value != 0 for value in self.values]
+        """Of each bin. An empty one has none, nor has a blind one."""
+        return [bool(abs(value) > 0) for value in self.values]
 
     def total_covariance(self) -> NDArray[np.float64]:
         """Statistical, systematic and global."""
@@ -51,13 +51,13 @@ class Spectrum(BinnedPoints):
     """dN/dx in each bin, normalised as the study says. `jets` counts the measured jets in the bins.
 
     Where the spectrum is per jet in the pT window, it counts all of those. `effective_jets` is
-    (sum of w)^2 / (sum of w^2) over the same jets.
+    (sum of w)^2 / (sum of w^2) over the same jets. Both are null for a blind class, and in a spectrum from a release.
 
     For a groomed observable, `untagged` is the share of untagged jets among them and those in the bins together.
     For the angle to an event plane, `flow` is the jets' v_n.
     """
 
-    jets: int
+    jets: int | None
     effective_jets: float | None = None
     untagged: Estimate | None = None
     flow: Estimate | None = None
@@ -226,6 +226,8 @@ class SpectrumResult(ViewSpectra, StudyResult):
             return f"one is of {self.observable} and the other of {other.observable}"
         if self.normalise != other.normalise:
             return f"one is normalised to {self.normalise} and the other to {other.normalise}"
+        if self.selection != other.selection:
+            return "their tags or cuts differ"
         if self.against != other.against:
             return "they are not against the same observable"
         # A result that was stored without a definition is of one observable, with no cut.

@@ -12,6 +12,7 @@ from jqexp.core.errors import InputError
 from jqexp.core.paths import absolute
 from jqexp.core.plugins import first_error, registered
 from jqexp.results.base import FORMAT_VERSION, Results, StudyResult
+from jqexp.results.blind import BlindResult
 from jqexp.results.design import CorrelationsResult, LassoResult
 from jqexp.results.discovery import DiscoveryResult
 from jqexp.results.folder import RESULTS, OutputFolder
@@ -21,6 +22,7 @@ from jqexp.results.spectrum import SpectrumResult
 from jqexp.results.subtraction import LossResult, TuningResult
 
 _KINDS = (
+    BlindResult,
     CorrelationsResult,
     DiscoveryResult,
     InformationMapResult,

@@ -1,6 +1,9 @@
 """What an unfolding says about itself."""
 
+from typing import Any
+
 from jqexp.results.base import Record, Vector
+from jqexp.results.review import Review
 
 
 class UnfoldingReport(Record):
@@ -9,7 +12,8 @@ class UnfoldingReport(Record):
     `chi2` is that of the refolded simulation against the data after each of `chi2_iterations`, for `ndf`
     compared numbers. `weight_counts` is a histogram of log10 of the weight factors in the pT window.
     `export` is the file of unfolded jets. Measured jets were used from `detector_min_pt` (GeV), if not all were.
-    `combinatorial` is the share of them that was subtracted, if mixed events measured it.
+    `combinatorial` is the share of them that was subtracted, if mixed events measured it. `chosen` has the keys that
+    the method changed by itself, along with its number of iterations.
     """
 
     response: str
@@ -25,3 +29,5 @@ class UnfoldingReport(Record):
     export: str | None = None
     detector_min_pt: float | None = None
     combinatorial: float | None = None
+    chosen: dict[str, Any] = {}
+    review: Review | None = None

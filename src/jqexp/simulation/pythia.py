@@ -5,6 +5,7 @@ import numpy as np
 import pythia8mc
 
 from jqexp.core.particles import Particles
+from jqexp.core.streams import key
 from jqexp.readers.species import NEUTRINOS
 
 MAX_ETA = 2.6
@@ -18,6 +19,11 @@ _SETTINGS = (
 )
 # As the LHC's experiments define their truth: what flies over 10 mm on average does not decay.
 _LONG_LIVED_ARE_STABLE = ("ParticleDecays:limitTau0 = on", "ParticleDecays:tau0Max = 10")
+
+
+def pythia_seed(*parts: int | str) -> int:
+    """From any names and numbers. PYTHIA takes 1 to 900 million."""
+    return key(*parts) % 900_000_000 + 1
 
 
 def generate(count: int, seed: int) -> Particles:

@@ -13,7 +13,7 @@ from jqexp.statistics.bootstrap import covariance
 Number = TypeVar("Number", Points, Estimate)
 Rule = Literal["rms", "max", "quadrature"]
 Sources = Mapping[str, Floats]
-"""The covariance matrix of each systematic source."""
+"""Each systematic source as independent, signed shifts S, one to a row. Its covariance is S^T S."""
 
 SEEDS = "seeds"
 """The shifts of an ensemble's members from their mean."""
@@ -93,17 +93,16 @@ class Measured:
         return {"data": np.sqrt(scale * of_data).tolist(), "simulation": np.sqrt(scale * of_simulation).tolist()}
 
     def sources(self) -> dict[str, Floats]:
-        """The covariance of each systematic source."""
         sources: dict[str, Floats] = {}
         for name, shifts in self.shifts.items():
             if name.startswith(UNSEEN) and not shifts.any():
                 # Another class's.
                 continue
             if name == UNRESOLVED:
-                sources[name] = shifts.T @ shifts / len(shifts)
+                sources[name] = shifts / np.sqrt(len(shifts))
             elif name == SEEDS:
                 # The result is the members' mean.
-                sources[name] = covariance(shifts) / len(shifts)
+                sources[name] = (shifts - shifts.mean(axis=0)) / np.sqrt(len(shifts) * (len(shifts) - 1))
             else:
                 sources[name] = largest(shifts)
         varied = {f"unfolding: {name}": sources.pop(name) for name in _REGULARISATION if name in sources}
@@ -122,7 +121,10 @@ class Measured:
             bias = samples[0]
             excess = bias**2 - np.diag(covariance(samples[1:]))
             by_class.setdefault(name, []).append(np.sign(bias) * np.sqrt(np.maximum(excess, 0)))
-        return np.sum([largest(shifts) for shifts in by_class.values()], axis=0)
+        of_classes = np.concatenate([largest(shifts) for shifts in by_class.values()])
+        # A class's spectrum is not moved by another's test.
+        moves = of_classes.any(axis=1)
+        return of_classes[moves] if moves.any() else of_classes[:1]
 
 
 Key = TypeVar("Key")
@@ -140,14 +142,17 @@ def _by_name(
 
 
 def largest(shifts: Sequence[Floats] | Floats) -> Floats:
-    """The covariance of a variation with several values: in each bin, the largest shift.
+    """The source of a variation with several values: in each bin, the largest shift.
 
-    The bins are fully correlated, with the signs of the value that moves them most overall.
+    The bins are fully correlated, as the value that moves them most overall has them. The whole points the way of the
+    first value, so that one source has one direction in all results.
     """
     stacked = np.array(shifts)
     leading = stacked[np.argmax(np.abs(stacked).sum(axis=1))]
     signed = np.abs(stacked).max(axis=0) * np.where(leading < 0, -1, 1)
-    return np.outer(signed, signed)
+    if signed @ stacked[0] < 0:
+        signed = -signed
+    return signed[None, :]
 
 
 def grouped(group: str, members: Sources, rule: Rule) -> dict[str, Floats]:
@@ -160,13 +165,13 @@ def scaled(members: Sources, rule: Rule) -> dict[str, Floats]:
 
     A member that leaves a number as it is does not count in its root mean square.
     """
-    variances = np.array([np.diag(member) for member in members.values()])
+    variances = np.array([np.sum(member**2, axis=0) for member in members.values()])
     shares = {
         "quadrature": np.ones(variances.shape[1]),
         "rms": ratio(np.ones(variances.shape[1]), np.count_nonzero(variances, axis=0)),
         "max": ratio(variances.max(axis=0), variances.sum(axis=0)),
     }[rule]
-    return {name: member * np.sqrt(np.outer(shares, shares)) for name, member in members.items()}
+    return {name: member * np.sqrt(shares) for name, member in members.items()}
 
 
 def element(measured: Points, index: int) -> Estimate:
@@ -198,14 +203,20 @@ def with_sources(number: Number, sources: Sources) -> Number:
     """With these systematic sources added; one of a name that is there already adds in quadrature."""
     if isinstance(number, Estimate):
         sizes: dict[str, float] = dict(number.sources)
-        for name, matrix in sources.items():
-            sizes[name] = float(np.sqrt(sizes.get(name, 0) ** 2 + matrix.item()))
+        for name, shifts in sources.items():
+            sizes[name] = float(np.hypot(sizes.get(name, 0), np.linalg.norm(shifts)))
         return number.model_copy(update={"sources": sizes, "syst": float(np.linalg.norm([*sizes.values()]))})
     errors = dict(number.sources)
-    for name, matrix in sources.items():
-        errors[name] = np.hypot(errors.get(name, 0), _errors(matrix)).tolist()
-    total = sum(sources.values(), np.array(number.syst_covariance))
-    return number.model_copy(update={"sources": errors, "syst": _errors(total), "syst_covariance": total.tolist()})
+    signed = dict(number.signed)
+    total = np.array(number.syst_covariance)
+    for name, shifts in sources.items():
+        signed.pop(name, None)
+        if len(shifts) == 1 and name not in errors:
+            signed[name] = shifts[0].tolist()
+        errors[name] = np.hypot(errors.get(name, 0), np.linalg.norm(shifts, axis=0)).tolist()
+        total = total + shifts.T @ shifts
+    update = {"sources": errors, "signed": signed, "syst": _errors(total), "syst_covariance": total.tolist()}
+    return number.model_copy(update=update)
 
 
 def _errors(matrix: Floats) -> list[float]:

@@ -20,10 +20,12 @@ from jqexp.readers.expression import Condition, parse
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, tag_of
 from jqexp.results.base import StudyResult
+from jqexp.results.style import Presentation
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import ClassViews, ViewName, as_written, view_of
 from jqexp.studies.exposure import Exposure
 from jqexp.studies.references import Reference
+from jqexp.studies.released import Released
 
 # A systematic's result needs no errors, but a study may divide by them.
 _REPLICAS_IN_VARIATION = 20
@@ -88,25 +90,29 @@ class Context(Compute, Protocol):
     def keep(self, folder: str, name: Sequence[str], suffix: str, write: Callable[[Path], None]) -> str:
         """Have `write` make a file of this study in the output folder, and return its path there."""
 
+    def release(self, released: Released) -> dict[str, str]:
+        """Have this unfolding in the study's unbinned release, and return the path of each class's jets."""
 
-class Study(Plugin):
-    """A question about `classes` (samples) in `views`, for jets in the `pt` window (GeV).
 
-    An item of `views` may be a mapping, which gives each class a view of its own. `intended_species` are the PDG
-    codes that may be stable in one class and decayed in another.
-
-    It has only the jets `where` a condition holds, at every level. `define` names observables for that condition.
-    """
+class Study(Plugin, Presentation):
+    """A question about some samples, seen in some views."""
 
     kind: ClassVar[str] = "study"
     needs_the_same_jets: ClassVar[bool] = False
     classes: Names
+    """The samples that are measured or compared. `NAME.even` and `NAME.odd` are random halves of a sample."""
     views: ViewNames
+    """The views in which they are seen. An item may be a mapping, which gives each class a view of its own."""
     pt: Window | None = None
+    """The jets' pT window in GeV, applied after any correction. By default it holds all stored jets."""
     replicas: Annotated[int, Field(ge=20, le=100_000)] = 500
+    """The number of bootstrap replicas behind the statistical errors."""
     intended_species: list[int] = []
+    """PDG codes of particles that may be stable in one class and decayed in another. Otherwise that is an error."""
     where: Condition | None = None
+    """A condition on the jets and their events. It is applied at every level."""
     define: Definitions = {}
+    """Observables with parameters, under names that `where` can use."""
     _nominal: Any = PrivateAttr(None)
     _is_variation: bool = PrivateAttr(False)
 
@@ -203,6 +209,10 @@ class Study(Plugin):
 
     def judge(self, result: Any) -> StudyResult:
         """The result with the verdicts that need all its errors. Called last, once the systematics are in."""
+        return result
+
+    def compared(self, result: Any, studies: Mapping[str, StudyResult]) -> StudyResult:
+        """The judged result, with whatever it takes from those of the run's other `studies`."""
         return result
 
     def for_variation(self, nominal: StudyResult | None = None) -> Self:

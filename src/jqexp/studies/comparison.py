@@ -57,13 +57,17 @@ class ClassifyingStudy(Study):
     def compare(self, context: Context, view: str) -> "Comparison":
         return self.comparison_of(context, view, *(context.jets(sample, view, self.pt) for sample in self.classes))
 
-    def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
+    def balanced(self, seed: int, positive: Jets, negative: Jets) -> tuple[Jets, Folds]:
+        """Both classes' jets, and their folds, which have the balanced weights."""
         jets = Jets.concatenate([positive, negative])
         labels = np.arange(len(jets)) < len(positive)
-        balanced = sorted({*self.balance})
-        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in balanced])
-        folds = Folds(labels, weights, slice_of(jets.group, context.seed), self.folds, context.seed)
+        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
+        return jets, Folds(labels, weights, slice_of(jets.group, seed), self.folds, seed)
+
+    def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
+        jets, folds = self.balanced(context.seed, positive, negative)
         nominal = self.nominal_curves(view)
+        balanced = sorted({*self.balance})
         return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context, nominal, balanced)
 
     def nominal_curves(self, view: str) -> list[Curve]:

@@ -2,30 +2,32 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
 from jqexp.core.arrays import Floats
-from jqexp.core.compute import Here
+from jqexp.core.compute import Compute, Here
 from jqexp.core.jets import Jets
-from jqexp.core.pieces import Share
 from jqexp.core.plugins import error_at
-from jqexp.core.streams import SIDES, key, slice_of
-from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
-from jqexp.corrections.problem import Target
+from jqexp.core.streams import SIDES, key
+from jqexp.corrections.errors.propagation import ClassSums
+from jqexp.corrections.problem import Target, Variable
 from jqexp.corrections.unbinned.sampling import unfolding_half
 from jqexp.learning.base import Classifier, Lesson, Parameters
 from jqexp.learning.compute import fit, inputs_for, score_all
 from jqexp.observables.base import Observable
+from jqexp.observables.binning import BINS
 from jqexp.observables.formula import Expression
 from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve, Separation
 from jqexp.statistics.performance import Performance
-from jqexp.studies.base import Context
 from jqexp.studies.best import AnyScorer, Best
-from jqexp.studies.comparison import ClassifyingStudy, Comparison
+from jqexp.studies.comparison import ClassifyingStudy
+from jqexp.studies.released import Released
+from jqexp.studies.review import InBins, Look, Shown, reviews
 from jqexp.studies.score_entries import ScoreEntries, corrected_separation, score_shares
 from jqexp.studies.scoring import Scored
 from jqexp.studies.unfolding import CorrectableStudy
@@ -33,8 +35,6 @@ from jqexp.studies.unfolding_reports import reports
 
 # A binned method unfolds this many equally filled bins of the score.
 _UNFOLDED_SCORE_BINS = 8
-# Of each class's truth jets, at any pT, those that a score, a balancing and a calibration are fitted to.
-_MOST_TRUTH_JETS = 400_000
 _VALIDATION_SLICES = 2
 
 
@@ -79,42 +79,66 @@ class CorrectableCurves(ClassifyingStudy, CorrectableStudy):
         edges = np.unique(np.quantile(scored.scores, np.linspace(0, 1, _UNFOLDED_SCORE_BINS + 1))).tolist()
         if len(edges) == 1:
             edges.append(edges[0] + 1)
-        unfolding = self.unfold(context, view, Target(scored.function, edges, [low, high], must_unfold(scored.scorer)))
+        target = Target(scored.function, edges, [low, high], must_unfold(scored.scorer))
+        seen = self.seen(target, [scored.scorer] if isinstance(scored.scorer, Observable) else [])
+        unfolding = self.unfold(context, view, target, seen)
 
-        classes = [_truth_jets(unfolded, (low, high), context) for unfolded in unfolding.classes.values()]
+        classes = [each.truth_jets((low, high), each.bounded_share(), context) for each in unfolding.classes.values()]
         function = scored.function
         if self.correct.unbinned and isinstance(scored.scorer, Classifier):
-            function = _cross_fitted(scored.scorer, self.comparison_of(context, view, *classes))
-        jets = Jets.concatenate(classes)
-        call = (
-            function,
-            (low, high),
-            sorted({*self.balance}),
-            context.share(jets),
-            np.arange(len(jets)) < len(classes[0]),
-        )
-        (measurement,) = context.map(ScoreEntries.fit, [call], "calibrating the score")
+            function = self.cross_fitted(scored.scorer, classes, context)
+        measurement = self.measurement(function, (low, high), classes, context)
 
         prefix = f"{view}, {curve.label}"
-        sums, verdicts = unfolding.sums(measurement, context).judged(score_shares, self.correct.tolerance, prefix)
-        performance = Performance.of(sums.measure(partial(corrected_separation, self.classes[0], self.classes[1])))
+        unjudged = unfolding.sums(measurement, context)
+        sums, verdicts = unjudged.judged(score_shares, self.correct.tolerance, prefix)
+        performance = self.separation(sums)
+
+        found = {}
+        if not self._is_variation:
+            # Equally filled bins of a score have edges of no interest, so they are shown by their number.
+            bins = Shown("", "Score, in equally filled bins", range(len(edges)), itemgetter(BINS))
+            groups = Shown("", "Score, in equally filled bins", range(len(score_shares(sums.first)) + 1), score_shares)
+            at_detector = Look(InBins(scored.function, edges, (low, high)), [bins])
+            pt = self.reviewed_pt(context, high)
+            found = reviews(unfolding, at_detector, Look(measurement, [groups]), unjudged, pt, context)
+        has_all_events = self.unfolded_events() is None
+        window = low, high
+        released = Released(view, self.correct, unfolding, seen, window, window, has_all_events, curve.label, tag)
         update = dict(performance.record()) | {
             "detector_level": Separation(**{name: getattr(curve, name) for name in Separation.model_fields}),
-            "unfolding": reports(unfolding, self.correct, (low, high), context, view, tag),
+            "unfolding": reports(released, found, context),
         }
         return Corrected(curve.model_copy(update=update), performance, unfolding.verdicts(prefix) + verdicts)
 
+    def cross_fitted(self, classifier: Classifier, classes: list[Jets], context: Compute) -> Variable:
+        """A score for each half of the events, learned from the other half's two weighted copies of its truth jets.
 
-def _truth_jets(unfolded: Unfolded, pt: tuple[float, float], context: Context) -> Jets:
-    """A bounded sample of the truth jets in the window, with their unfolded weights."""
-    share = Share.at_most(_MOST_TRUTH_JETS, unfolded.simulation.count())
-    pieces = zip(unfolded.central().pieces(), unfolded.simulation.truth, strict=True)
-    parts = context.store(_chosen_jets, [(piece, jets, pt, share) for piece, jets in pieces], "unfolded jets")
-    return Jets.concatenate(part.load() for part in parts)
+        Scored with the weights that it learned from, a classifier would take their noise for a difference.
+        """
+        jets, folds = self.balanced(context.seed, *classes)
+        inputs = context.share(inputs_for(context, classifier, jets))
+        is_checked = folds.slices < _VALIDATION_SLICES
+        calls = []
+        for side in SIDES:
+            is_other = unfolding_half(jets.group) != side
+            training = np.flatnonzero(is_other & ~is_checked)
+            validation = np.flatnonzero(is_other & is_checked)
+            seed = key(context.seed, bool(side)) % 2**31
+            calls.append((classifier, inputs, Lesson(folds.labels, folds.weights, training, validation, seed)))
+        return _ScoreByHalf(classifier, context.map(fit, calls, f"{classifier.title()} at truth level"))
 
+    def measurement(
+        self, score: Variable, pt: tuple[float, float], classes: list[Jets], context: Compute
+    ) -> ScoreEntries:
+        """Fitted to both `classes`' truth jets, which have their unfolded weights."""
+        jets = Jets.concatenate(classes)
+        call = score, pt, sorted({*self.balance}), context.share(jets), np.arange(len(jets)) < len(classes[0])
+        (measurement,) = context.map(ScoreEntries.fit, [call], "calibrating the score")
+        return measurement
 
-def _chosen_jets(piece: UnfoldedPiece, truth: Jets, pt: tuple[float, float], share: Share) -> Jets:
-    return piece.jets(truth).select(truth.within(pt) & share(truth.group))
+    def separation(self, sums: ClassSums) -> Performance:
+        return Performance.of(sums.measure(partial(corrected_separation, self.classes[0], self.classes[1])))
 
 
 @dataclass(frozen=True)
@@ -132,21 +156,3 @@ class _ScoreByHalf:
                 inputs = inputs_for(Here(), self.classifier, jets.select(is_own))
                 scores[is_own] = score_all(self.classifier, model, inputs)
         return scores
-
-
-def _cross_fitted(classifier: Classifier, truth: Comparison) -> _ScoreByHalf:
-    """A score for each half of the events, learned from the other half's two weighted copies of its truth jets.
-
-    Scored with the weights that it learned from, a classifier would take their noise for a difference.
-    """
-    context = truth.context
-    inputs = context.share(inputs_for(context, classifier, truth.jets))
-    is_checked = slice_of(truth.jets.group, context.seed) < _VALIDATION_SLICES
-    calls = []
-    for side in SIDES:
-        is_other = unfolding_half(truth.jets.group) != side
-        training = np.flatnonzero(is_other & ~is_checked)
-        validation = np.flatnonzero(is_other & is_checked)
-        seed = key(context.seed, bool(side)) % 2**31
-        calls.append((classifier, inputs, Lesson(truth.folds.labels, truth.folds.weights, training, validation, seed)))
-    return _ScoreByHalf(classifier, context.map(fit, calls, f"{classifier.title()} at truth level"))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jqexp.core.plugins import parts_of
+from jqexp.observables.base import Observable
 from jqexp.results.base import Verdict
 from jqexp.results.roc import Curve, Difference, Headroom, Kinematics
 from jqexp.statistics.bootstrap import with_shared_noise
@@ -45,6 +46,7 @@ class Curves:
             effective_jets=comparison.effective_counts(),
             training_auc=scored.training_auc(),
             sign=scored.sign,
+            symbol=scorer.symbols()[0] if isinstance(scorer, Observable) else None,
             irc_safe=scorer.is_irc_safe(),
             model=comparison.context.keep("models", name, ".npz", model.save) if model else None,
             **{"label": scorer.title()} | more,

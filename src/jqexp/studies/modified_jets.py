@@ -9,7 +9,7 @@ from jqexp.core.arrays import ratio
 from jqexp.observables.base import Observable
 from jqexp.results.roc import ModifiedJets
 from jqexp.statistics.bootstrap import Bootstrap, spread, with_shared_noise
-from jqexp.statistics.modified import least_modified, modified_share
+from jqexp.statistics.modified import least_modified, modified_share, unseen_jet
 from jqexp.statistics.uncertainty import points
 from jqexp.studies.distributions import REPLICAS, density, distribution, placed, shown
 from jqexp.studies.scoring import Scored
@@ -25,9 +25,10 @@ def modified_jets(observables: Sequence[Observable], scored: Scored, curve: int)
     bootstrap = Bootstrap(comparison.context.seed, REPLICAS)
     is_selected = least_modified(scored.scores, folds.labels, folds.weights, folds.fold)
     replicas = []
-    for drawn in bootstrap.weights(folds.weights, comparison.jets.group):
+    unseen = unseen_jet(folds.weights[folds.labels], bootstrap.seed, bootstrap.replicas)
+    for drawn, one_more in zip(bootstrap.weights(folds.weights, comparison.jets.group), unseen, strict=True):
         of_second, of_first = ratio(np.bincount(folds.labels, drawn * is_selected), np.bincount(folds.labels, drawn))
-        replicas.append([modified_share(of_first, of_second)])
+        replicas.append([modified_share(of_first + one_more, of_second)])
     share = np.array(replicas)
     if scored.training:
         share[1:] = with_shared_noise(share[0], share[1:])

@@ -3,7 +3,7 @@
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -20,6 +20,7 @@ from jqexp.core.windows import Window
 from jqexp.readers.published.hepdata import chosen, read_root, read_text
 from jqexp.readers.published.table import PublishedTable
 from jqexp.readers.published.yoda import read_yoda
+from jqexp.results.base import StudyResult
 from jqexp.results.folder import RESULTS
 from jqexp.results.spectrum import RATIO, Overlaid, SpectrumResult, WindowSpectra
 from jqexp.results.stored import load_results, results_file
@@ -32,45 +33,63 @@ _DAMAGED_ARCHIVE = (tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 class Overlay(Model):
-    """The `table` of a `file`, laid over the class `of`, or over the `ratio`. By default that is the first class.
+    """A published table, a prediction or another result, which is laid over a spectrum and compared with it."""
 
-    The file is HEPData's, a YODA file, or a run's output folder, whose tables are its studies. `column` counts a
-    table's columns from 1, or names a run's class. `pt` and `slice` choose among several windows. The values are
-    multiplied by `scale`. `correlated` names the sources of error that move all bins together, if the table's own
-    labels and signs are not to decide. `theory` is drawn as a band.
-    """
-
-    file: ConfigPath
+    file: ConfigPath | None = None
+    """A HEPData or YODA file, or another run's output folder. Without it, `table` names another study of this run."""
     table: str | None = None
+    """Which table of the file, if it has several. A run's tables are its spectrum studies."""
     column: PositiveInt | str | None = None
+    """Which of the table's columns, counted from 1, or which of a study's classes."""
     of: str | None = None
+    """The class that it is laid over, or `ratio`. By default it is the first class."""
     label: str | None = None
+    """Its name in the legend."""
     pt: Window | None = None
+    """The pT window that it belongs to, if the spectrum has several."""
     slice: Window | None = None
+    """The slice of `against` that it belongs to."""
     scale: PositiveFloat = 1.0
+    """A factor on its values and errors, for other units."""
     correlated: list[str] | None = None
+    """The table's sources of error that move all bins together. By default its own labels and signs decide."""
     theory: bool | None = None
+    """Whether it is drawn as a band, and not as points. By default a study is, and a generator's histogram."""
 
-    def is_a_run(self) -> bool:
-        path = Path(self.file)
-        return path.name == RESULTS or (path / RESULTS).is_file()
+    @property
+    def origin(self) -> str:
+        """For messages."""
+        return self.file or f"the study '{self.table}'"
 
-    def read(self, least_tagged: float | None = None) -> PublishedTable:
+    def is_a_study(self) -> bool:
+        """Of this run or of another."""
+        return self.file is None or Path(self.file).name == RESULTS or Path(self.file, RESULTS).is_file()
+
+    def study(self, of_this_run: Mapping[str, StudyResult]) -> SpectrumResult:
+        try:
+            studies = of_this_run if self.file is None else load_results(results_file(self.file)).studies
+            return chosen(
+                {name: each for name, each in studies.items() if isinstance(each, SpectrumResult)}, self.table
+            )
+        except InputError as problem:
+            raise InputError(f"{self.origin}: {str(problem).removeprefix(f'{self.origin}: ')}") from None
+
+    def read(self, least_tagged: float | None = None, study: SpectrumResult | None = None) -> PublishedTable:
         """Without the bins that have no value, nor one that holds a groomed observable's untagged jets."""
         try:
-            table = self._of_run() if self.is_a_run() else self._published()
+            table = self._of_study(study or self.study({})) if self.is_a_study() else self._published()
             for label in sorted(set(self.correlated or []) - table.sources.keys()):
                 raise InputError(f"no source of error '{label}'; {suggest(label, table.sources)}")
         except InputError as problem:
-            raise InputError(f"{self.file}: {str(problem).removeprefix(f'{self.file}: ')}") from None
+            raise InputError(f"{self.origin}: {str(problem).removeprefix(f'{self.origin}: ')}") from None
         except (*_DAMAGED, *_DAMAGED_ARCHIVE) as cause:
             reason = getattr(cause, "strerror", None) or f"it is damaged, or no such table ({type(cause).__name__})"
-            raise InputError(f"{self.file}: cannot read it: {reason}") from None
+            raise InputError(f"{self.origin}: cannot read it: {reason}") from None
         is_used = np.isfinite(table.values + table.low + table.high)
         if least_tagged is not None:
             is_used &= table.high > least_tagged + _SAME_EDGE * (table.high - table.low)
         if not is_used.any():
-            raise InputError(f"{self.file}: the table has no values")
+            raise InputError(f"{self.origin}: the table has no values")
         correlated = table.stated_correlated() if self.correlated is None else self.correlated
         return replace(
             table,
@@ -82,7 +101,7 @@ class Overlay(Model):
         )
 
     def _published(self) -> PublishedTable:
-        path = Path(self.file)
+        path = Path(str(self.file))
         if isinstance(self.column, str):
             raise InputError("give its 'column' as a number, from 1")
         if path.suffix == ".root":
@@ -91,12 +110,7 @@ class Overlay(Model):
             return read_yoda(path, self.table)
         return read_text(path, self.table, self.column or 1)
 
-    def study_of_run(self) -> SpectrumResult:
-        studies = load_results(results_file(self.file)).studies
-        return chosen({name: each for name, each in studies.items() if isinstance(each, SpectrumResult)}, self.table)
-
-    def _of_run(self) -> PublishedTable:
-        study = self.study_of_run()
+    def _of_study(self, study: SpectrumResult) -> PublishedTable:
         named = study.windows[self.window_among(study.windows)].named()
         name = str(self.column or self.of or next(iter(named)))
         if name not in named and self.column is None and name != RATIO and len(study.classes) == 1:
@@ -104,6 +118,8 @@ class Overlay(Model):
         if name not in named:
             raise InputError(f"its study has no '{name}'; name one as 'column': {', '.join(named)}")
         points = named[name]
+        if points.is_hidden():
+            raise InputError(f"its '{name}' is blind")
         edges = np.array(study.edges)
         values = np.where(points.has_values(), points.values, np.nan)
         return PublishedTable(edges[:-1], edges[1:], values, covariance=points.total_covariance(), is_theory=True)
@@ -148,33 +164,33 @@ def shared_bins(table: PublishedTable, edges: Sequence[float], can_merge: bool) 
     return np.array(bins), np.array(of_table), np.array(of_spectrum)
 
 
-def _require_the_same_measurement(overlay: Overlay, result: SpectrumResult) -> None:
-    other = overlay.study_of_run()
+def _require_the_same_measurement(overlay: Overlay, result: SpectrumResult, other: SpectrumResult) -> None:
     difference = result.differs_from(other)
     own_radii, other_radii = ({jets["radius"] for jets in each.jet_definitions.values()} for each in (result, other))
     if other_radii and not own_radii & other_radii:
         difference = "their jets differ in radius"
-    if result.selection != other.selection:
-        difference = "their tags or cuts differ"
     if difference:
-        raise InputError(f"{overlay.file}: its study cannot be compared, since {difference}")
+        raise InputError(f"{overlay.origin}: it cannot be compared, since {difference}")
 
 
-def overlaid(overlay: Overlay, result: SpectrumResult) -> Overlaid:
+def overlaid(overlay: Overlay, result: SpectrumResult, of_this_run: Mapping[str, StudyResult]) -> Overlaid:
     """The table and the spectrum are taken as independent, so their covariances add."""
-    if overlay.is_a_run():
-        _require_the_same_measurement(overlay, result)
+    other = overlay.study(of_this_run) if overlay.is_a_study() else None
+    if other:
+        _require_the_same_measurement(overlay, result, other)
     window = overlay.window_among(result.windows)
     named = result.windows[window].named()
     name = overlay.of or next(iter(named))
     if name not in named:
         raise InputError(f"the study has no '{name}' to lay a table over; {suggest(name, named)}")
-    if overlay.is_a_run():
+    if other:
         # The other run's window must be this one, whether or not either has others.
         place = {"pt": result.windows[window].pt, "slice": result.windows[window].slice}
         overlay = overlay.model_copy(update=place)
     points = named[name]
-    table = overlay.read(result.least_tagged)
+    if points.is_hidden():
+        raise InputError(f"the study's '{name}' is blind")
+    table = overlay.read(result.least_tagged, other)
     assert table.covariance is not None
     bins, of_table, of_spectrum = shared_bins(table, result.edges, can_merge=name != RATIO)
 
@@ -188,11 +204,12 @@ def overlaid(overlay: Overlay, result: SpectrumResult) -> Overlaid:
     both = (covariance + own_covariance)[np.ix_(is_tested, is_tested)]
     directions = varying_directions(both)
     has_unit_area = name != RATIO and result.normalise in ("bins", "area") and of_spectrum.any(axis=0).all()
+    file_name = Path(overlay.file or "").name
     return Overlaid(
-        label=overlay.label or overlay.table or Path(overlay.file).name,
+        label=overlay.label or overlay.table or file_name,
         of=name,
         window=window,
-        source=", ".join(filter(None, [Path(overlay.file).name, overlay.table])),
+        source=", ".join(filter(None, [file_name, overlay.table])),
         theory=table.is_theory if overlay.theory is None else overlay.theory,
         low=bins[:, 0].tolist(),
         high=bins[:, 1].tolist(),

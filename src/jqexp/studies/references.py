@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import ConfigPath, Model, Plugin, fields_of, make_plugin
+from jqexp.core.plugins import ConfigPath, Model, Plugin, fields_of, make_plugin, rebuilt
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Observable, SingleObservable
 from jqexp.observables.conventions import as_stored
@@ -110,3 +110,8 @@ class Frozen(Reference, Plugin):
 
     def particle_fields(self) -> set[str]:
         return fields_of(self.model().classifier) if self.file else set()
+
+
+def spelled_out(model: Model) -> Model:
+    """With each designed observable replaced by its formula, wherever that came from."""
+    return rebuilt(model, lambda each: (each.definition or each) if isinstance(each, Designed) else each)

@@ -56,7 +56,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class _Signed:
+class Signed:
     observable: Observable
     sign: int
 
@@ -149,7 +149,7 @@ def _fixed(comparison: Comparison, scorer: Observable | Frozen) -> Scored:
     if sign is None:
         folds = comparison.folds
         sign = 1 if Ranking(values, folds.labels).auc(folds.weights) >= 0.5 else -1
-    return Scored(comparison, scorer, sign * values, _Signed(scorer, sign), sign=sign)
+    return Scored(comparison, scorer, sign * values, Signed(scorer, sign), sign=sign)
 
 
 def _nominal_sign(nominal: Sequence[Curve], observable: Observable) -> int | None:

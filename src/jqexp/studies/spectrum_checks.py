@@ -62,16 +62,16 @@ def _histograms(context: Context, entries: SpectrumEntries, sample: str, *views:
     return [measured_sums(context, pieces, entries, Bootstrap(replicas=0)).nominal[BINS] for pieces in by_view]
 
 
-def remarks(study: SpectrumKeys, spectra: records.ViewSpectra) -> list[str]:
+def remarks(study: SpectrumKeys, spectra: records.ViewSpectra, correction: str | None) -> list[str]:
     found = []
     for number, window in enumerate(spectra.windows):
         where = f"view '{spectra.view}'{in_panel(study, number)}"
         for sample, spectrum in window.classes.items():
             if 0 in spectrum.values:
                 found.append(f"'{sample}' has empty bins in {where}, whose error of zero is no limit.")
-            if study.correct and not study.observable.has_many_entries:
+            if correction and not study.observable.has_many_entries:
                 found += _prior_remarks(spectrum, sample, where)
-        for response in window.responses.values() if study.correct and study.correct.type == "bin_by_bin" else []:
+        for response in window.responses.values() if correction == "bin_by_bin" else []:
             purity = np.median(response.purity)
             if purity < _LOW_PURITY:
                 found.append(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, ValidationError, ValidationInfo, model_validator
 
 from jqexp.core.errors import InputError, suggest
-from jqexp.core.plugins import Model, chosen_from, error_at, make_plugin, rebuilt
+from jqexp.core.plugins import Model, chosen_from, error_at, make_plugin
 from jqexp.core.windows import BinEdges, Window, WindowEdges
 from jqexp.corrections.binned.grid import ANY_SHARE
 from jqexp.corrections.problem import Target
@@ -20,8 +20,9 @@ from jqexp.readers.expression import parse
 from jqexp.reconstruction.views import View, lineage, tag_of
 from jqexp.results.spectrum import RATIO, Normalisation
 from jqexp.studies.class_views import ClassViews, view_of
+from jqexp.studies.normalisation import Yield
 from jqexp.studies.overlays import Overlay, shared_bins
-from jqexp.studies.references import Designed
+from jqexp.studies.references import spelled_out
 from jqexp.studies.unfolding import CorrectableStudy
 
 AnyMeasurable = Annotated[Observable | Correlator, chosen_from("observable", "correlator"), NotBasis]
@@ -31,17 +32,21 @@ Place = tuple[Window | None, Window | None]
 
 
 class Slices(Model):
-    """A second `observable`, in each of whose `bins` there is a spectrum."""
+    """Slices in a second observable. There is a spectrum in each, and all come from one unfolding."""
 
     observable: AnyMeasurable
+    """The second observable."""
     bins: Annotated[BinEdges, Field(max_length=21)]
+    """The edges of at most 20 slices."""
 
 
 class ReferenceClass(Model):
-    """Tags in the window `pt`, whose yield per tag is subtracted after it is multiplied by `scale`."""
+    """A second class of triggers, whose yield per tag is subtracted from the spectrum (arXiv:1506.03984)."""
 
     pt: Window
+    """The pT window of its tags, in GeV."""
     scale: PositiveFloat = 1.0
+    """The factor on its yield, c_ref."""
 
     def name_of(self, view: str) -> str:
         return f"{view} (tag of {self.pt[0]:g} to {self.pt[1]:g} GeV)"
@@ -54,12 +59,21 @@ def least_tagged(observable: Measurable) -> float | None:
 class SpectrumKeys(CorrectableStudy):
     type: Literal["spectrum"] = "spectrum"
     pt: WindowEdges | None = None  # type: ignore[assignment]
+    """The jets' pT window in GeV. More than two numbers are the edges of several, which come from one unfolding."""
     observable: AnyMeasurable
+    """What the spectrum is of: an observable or a correlator."""
     bins: BinEdges
+    """The bins' edges. They may be left out if the first `overlay` is a file, whose bins are then taken."""
     normalise: Normalisation = "bins"
+    """What dN/dx is divided by: the jets inside the `bins`, all `jets` in the pT window, the selected `events`, those
+    with the view's `tags`, or the sample's exposure for a `cross_section`. With many entries for a jet, `bins` means
+    `jets`, and `area` is the entries inside the bins."""
     against: Slices | None = None
+    """A second observable, in slices of which the spectrum is measured."""
     reference: ReferenceClass | None = None
+    """A second class of triggers, whose yield is subtracted."""
     overlay: Overlays = []
+    """Tables to compare with."""
 
     @model_validator(mode="before")
     @classmethod
@@ -69,7 +83,10 @@ class SpectrumKeys(CorrectableStudy):
         try:
             first = given["overlay"][0] if isinstance(given["overlay"], list) else given["overlay"]
             observable = make_plugin(given.get("observable"), "observable", "correlator", context=info.context)
-            table = Overlay.model_validate(first, context=info.context).read(least_tagged(observable))
+            overlay = Overlay.model_validate(first, context=info.context)
+            if overlay.file is None:
+                return given
+            table = overlay.read(least_tagged(observable))
         except ValidationError:
             # That key's own validation names the cause, and any bins let it be the only message.
             return given | {"bins": [0, 1]}
@@ -127,11 +144,7 @@ class SpectrumKeys(CorrectableStudy):
 
     def definition(self) -> dict[str, Any]:
         """The keys that say what is measured. A designed observable is its formula, wherever that came from."""
-
-        def spelled_out(model: Model) -> Model:
-            return (model.definition or model) if isinstance(model, Designed) else model
-
-        settings = rebuilt(self, spelled_out).settings() | {"where": self.where and parse(self.where).text}
+        settings = spelled_out(self).settings() | {"where": self.where and parse(self.where).text}
         return {key: settings[key] for key in ("observable", "against", "where", "define", "reference")}
 
     def places(self) -> list[Place]:
@@ -144,6 +157,12 @@ class SpectrumKeys(CorrectableStudy):
 
     def normalisation(self) -> Normalisation:
         return "jets" if self.normalise == "bins" and self.observable.has_many_entries else self.normalise
+
+    def yield_kind(self) -> Yield | None:
+        """What it needs besides its jets. A reference class is scaled by its tags, whatever the normalisation."""
+        if self.reference:
+            return "tags"
+        return None if self.normalise in ("bins", "jets", "area") else self.normalise
 
     def has_untagged_bin(self) -> bool:
         return self.observable.groomed and self.bins[0] > UNTAGGED / 2
@@ -235,5 +254,7 @@ class SpectrumKeys(CorrectableStudy):
             if overlay.of is not None and overlay.of not in known:
                 raise InputError(f"the study has no '{overlay.of}' to lay a table over; {suggest(overlay.of, known)}")
             pt, part = self.places()[overlay.window_of(self.places())]
+            if overlay.file is None:
+                continue
             placed = overlay.model_copy(update={"pt": pt, "slice": part})
             shared_bins(placed.read(least_tagged(self.observable)), self.bins, can_merge=overlay.of != RATIO)

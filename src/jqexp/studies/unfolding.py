@@ -24,12 +24,18 @@ from jqexp.reconstruction.views import MIXED, View, lineage, tag_of
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.base import Context, JetCounter, Need, Study
 from jqexp.studies.class_views import view_of
+from jqexp.studies.released import Seen
+
+_REVIEWED_BEYOND = 2.0
+# Without a pT window. Over this factor a jet spectrum falls by 10^5.
+_REVIEWED_RANGE = 10.0
 
 
 class CorrectableStudy(Study):
-    """A study that can `correct` its result to truth level. A class's response is seen in that class's view."""
+    """A study that can correct its result to truth level."""
 
     correct: Annotated[Correction, chosen_from("correction")] | None = None
+    """One of the correction types, which takes the result to truth level. A class's response is seen in its view."""
 
     @model_validator(mode="after")
     def _names_the_classes(self) -> Self:
@@ -77,6 +83,10 @@ class CorrectableStudy(Study):
         assert self.correct
         return is_embedded(self.correct.response_of(name)) and not is_embedded(name)
 
+    def counts_events(self) -> bool:
+        """A release can give yields."""
+        return bool(self.correct and self.correct.export)
+
     def reported_views(self) -> list[str]:
         return [self.correct.to] if self.correct else super().reported_views()
 
@@ -98,7 +108,7 @@ class CorrectableStudy(Study):
             if self.correct.unbinned and len(responses) > 1:
                 require_one_prior(responses, context)
 
-    def unfold(self, context: Context, view: str, target: Target) -> Unfolding:
+    def unfold(self, context: Context, view: str, target: Target, seen: Seen) -> Unfolding:
         def other_simulation(test: ClosureTest) -> Source:
             return self._simulation(context, test.sample, test.of_class, view)
 
@@ -106,7 +116,17 @@ class CorrectableStudy(Study):
             name: Problem(name, self._data(context, name, view), self._response(context, name, view), target)
             for name in self.classes
         }
-        return self._recipe().run(problems, other_simulation, context)
+        return self._recipe(seen).run(problems, other_simulation, context)
+
+    def seen(self, target: Target, measured: list[Observable]) -> Seen:
+        assert self.correct
+        return Seen(self.correct.looks_at(target.observables) if self.correct.unbinned else measured, measured)
+
+    def reviewed_pt(self, context: Context, highest: float) -> tuple[float, float]:
+        """From the softest stored truth jet to well above the `highest` reported one, from where jets move down."""
+        assert self.correct
+        lowest = context.definition_of(self.correct.to).min_pt
+        return lowest, _REVIEWED_BEYOND * highest if np.isfinite(highest) else _REVIEWED_RANGE * max(lowest, 10)
 
     def windows(self, context: Context, view: str) -> list[float]:
         """The edges of the pT windows. Without `pt` there is one, which holds every stored jet."""
@@ -115,7 +135,7 @@ class CorrectableStudy(Study):
         views = [view_of(view, name) for name in self.classes] + self.reported_views()
         return [min(context.definition_of(each).min_pt for each in views), np.inf]
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self, seen: Seen | None = None) -> Recipe:
         assert self.correct
         if self._is_variation:
             return Recipe(self.correct, self.classes, Wanted(), self.unfolded_events())
@@ -127,6 +147,8 @@ class CorrectableStudy(Study):
             unresolved=True,
             unseen=True,
             refolding=self.correct.closure,
+            iteration_scan=True,
+            released_tilts=seen.tilted() if seen and self.correct.export else (),
         )
         return Recipe(self.correct, self.classes, wanted, self.unfolded_events())
 
@@ -159,6 +181,8 @@ class CorrectableStudy(Study):
                 raise InputError("this method cannot subtract the jets that are uncorrelated with a tag")
             response = self.correct.response_of(name)
             measured, simulated = (context.tag_weight(each, own, Bootstrap(replicas=0))[0] for each in (name, response))
+            if simulated <= 0:
+                raise InputError(f"no event of the response '{response}' has the tag of view '{own}'")
             return data.less(
                 [Uncorrelated(each, measured / simulated) for each in unfolded_pieces(own, response)], context
             )

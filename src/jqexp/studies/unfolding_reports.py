@@ -1,42 +1,35 @@
-"""What an unfolding says about itself, and its exported jets."""
+"""What an unfolding says about itself."""
 
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from jqexp.core.arrays import Array, Floats, ratio
-from jqexp.core.jets import Jets
-from jqexp.corrections.base import Correction
-from jqexp.corrections.errors.unfolded import Unfolded, UnfoldedPiece
-from jqexp.corrections.errors.unfolding import Unfolding
+from jqexp.core.arrays import Floats, ratio
+from jqexp.corrections.errors.unfolded import UnfoldedPiece
 from jqexp.corrections.problem import Source
-from jqexp.readers.export import write_jets
+from jqexp.results.review import Review
 from jqexp.results.unfolding import UnfoldingReport
 from jqexp.statistics.bootstrap import effective_from_sums
-from jqexp.statistics.sums import NOMINAL, REPLICAS
 from jqexp.studies.base import Context
+from jqexp.studies.released import Released
 
 # Of log10 of a factor over the mean one.
 _WEIGHT_EDGES = np.linspace(-2, 2, 41)
 Range = tuple[float, float]
 
 
-def reports(
-    unfolding: Unfolding, correct: Correction, pt: Range, context: Context, view: str, *tag: str
-) -> dict[str, UnfoldingReport]:
-    """Each class's diagnostics, for truth jets in this range of pT. They are exported if the correction asks for it."""
-    calls = [(unfolded.central().pieces(), pt) for unfolded in unfolding.classes.values()]
+def reports(released: Released, reviews: Mapping[str, Review], context: Context) -> dict[str, UnfoldingReport]:
+    """Each class's diagnostics. The unfolding joins the study's release if the correction asks for that."""
+    unfolding = released.unfolding
+    correct = released.correct
+    exports = context.release(released) if correct.export else {}
+    calls = [(unfolded.central().pieces(), released.stored_pt) for unfolded in unfolding.classes.values()]
     weights = context.map(_weight_statistics, calls, "unfolded weights")
     found = {}
     for (name, unfolded), of_weights in zip(unfolding.classes.items(), weights, strict=True):
         convergence = unfolded.convergence
         detector_pt = unfolded.simulation.counted.pt
-        export = None
-        if correct.export:
-            export = context.keep("unfolded", [view, name, *tag], ".root", partial(_export, unfolded, pt))
         found[name] = UnfoldingReport(
             response=correct.response_of(name),
             truth_view=correct.to,
@@ -44,7 +37,9 @@ def reports(
             chi2_iterations=list(convergence.chi2) if convergence else [],
             chi2=list(convergence.chi2.values()) if convergence else [],
             ndf=convergence.ndf if convergence else 0,
-            export=export,
+            export=exports.get(name),
+            chosen=convergence.settings if convergence else {},
+            review=reviews.get(name),
             detector_min_pt=detector_pt[0] if detector_pt else None,
             combinatorial=_combinatorial_share(unfolding.problems[name].data),
             **of_weights,
@@ -87,23 +82,3 @@ def _weight_statistics(pieces: list[UnfoldedPiece], pt: Range) -> dict[str, Any]
         "weight_edges": _WEIGHT_EDGES.tolist(),
         "weight_counts": counts.tolist(),
     }
-
-
-def _export(unfolded: Unfolded, pt: Range, path: Path) -> None:
-    def batches() -> Iterator[tuple[Jets, dict[str, Array]]]:
-        for piece, stored in zip(unfolded.pieces(), unfolded.simulation.truth, strict=True):
-            jets = stored.load()
-            rows = piece.rows.load()
-            is_inside = jets.within(pt)
-            weights: dict[str, list[Floats]] = {NOMINAL: [], REPLICAS: []}
-            for kind, of_rows in piece.weights():
-                if kind in weights:
-                    weights[kind].append(rows.of_truth_jets(of_rows, len(jets))[is_inside])
-            more = {
-                "weight": weights[NOMINAL][0],
-                "prior_weight": jets.weight[is_inside],
-                "replica_weights": np.stack(weights[REPLICAS], axis=1, dtype=np.float32),
-            }
-            yield jets.select(is_inside), more
-
-    write_jets(path, batches())

@@ -53,7 +53,8 @@ class Analysis:
     def run(self, out: str | Path | None = None) -> Results:
         """Run every study. With `out`, write that output folder; without, draw nothing and keep no model or export."""
         if out is not None:
-            return run_into(absolute(out), self._plan, self._workers, self._scheduler)
+            with started(self._workers, self._scheduler) as workers:
+                return run_into(absolute(out), self._plan, workers)
         # A study may use the model of one above it, so models are kept while the run lasts.
         with threadpool_limits(1), TemporaryDirectory() as folder, started(self._workers, self._scheduler) as workers:
             return compute(self._plan, workers, Path(folder))

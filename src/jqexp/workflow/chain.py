@@ -14,7 +14,7 @@ from jqexp.config.samples import Sample
 from jqexp.core.arrays import Floats
 from jqexp.core.compute import InMemory
 from jqexp.core.errors import InputError
-from jqexp.core.events import Events
+from jqexp.core.events import PASSED_TRIGGER, Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.readers.files import InputFile
 from jqexp.readers.repeats import fingerprints
@@ -22,11 +22,12 @@ from jqexp.readers.survey import check_particles
 from jqexp.reconstruction.clustering import JetDefinition, cluster
 from jqexp.reconstruction.finder import JetFinder
 from jqexp.reconstruction.tags import TAG_SCALARS
-from jqexp.reconstruction.views import View, lineage
+from jqexp.reconstruction.views import View, definition_of, lineage
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.embedding import Embed
 from jqexp.workflow.cache import Stored, hashed_name, writing
 from jqexp.workflow.store import EventWeights, write_part
+from jqexp.workflow.tally import Tally
 
 # Events go through the steps and the jet finding in batches of about this many particles. That keeps the memory low
 # and the arrays in the processor's cache, and still spreads the cost of a call over many small events.
@@ -89,6 +90,11 @@ class Chain:
 
     def uses_detector(self, view: str) -> bool:
         return any(self.views[name].source == "detector" for name in lineage(view, self.views))
+
+    def random_cones(self, view: str) -> tuple[float, float] | None:
+        """Their radius and the acceptance in eta, if the view subtracts a background."""
+        subtractor = self.views[view].subtract
+        return (definition_of(view, self.views, self.definition).radius, subtractor.max_eta) if subtractor else None
 
     def needs_steps(self, view: str) -> bool:
         """Embedding regroups events by their background, which concerns their truth jets too."""
@@ -206,25 +212,35 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
     cutflows = {view: counted.copy() for view in order.parts}
     groups = []
     tags: dict[str, list[EventWeights]] = {view: [] for view in order.parts}
+    tallies = {view: Tally() for view in order.parts}
     for batch in chain.batches(events, order.needs_steps()):
         groups.append(batch.group)
         finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy, chain.is_embedded)
         for view in order.parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
+            if chain.uses_detector(view):
+                tallies[view].add_events(batch, batch.detector, chain.random_cones(view))
             is_tagged = finder(view).is_tagged
             if is_tagged is not None:
                 tags[view].append(EventWeights(batch.group[is_tagged], batch.weight[is_tagged]))
     prints = fingerprints(events.detector)
+    order_by_id = np.argsort(events.id)
     for view, part in order.parts.items():
         jets = Jets.concatenate(found[view])
+        rows = order_by_id[np.searchsorted(events.id, jets.event, sorter=order_by_id)]
         if not chain.needs_steps(view):
             # This part must be the same whether or not another view had the steps run.
-            order_by_id = np.argsort(events.id)
-            rows = order_by_id[np.searchsorted(events.id, jets.event, sorter=order_by_id)]
             as_read = {name: values[rows] for name, values in events.scalars.items()}
             of_tags = {name: values for name, values in jets.scalars.items() if name in TAG_SCALARS}
             jets = replace(jets, scalars=as_read | of_tags)
-        write_part(part, jets, cutflows[view], prints[np.isin(events.id, jets.event)], EventWeights.joined(tags[view]))
+        if events.triggered is not None:
+            jets = replace(jets, scalars=jets.scalars | {PASSED_TRIGGER: events.triggered[rows]})
+        tally = tallies[view]
+        if not chain.uses_detector(view):
+            tally.add_events(events, events.truth, None)
+        tally.add_runs(events, events.detector if chain.uses_detector(view) else events.truth, rows)
+        of_jets = prints[np.isin(events.id, jets.event)]
+        write_part(part, jets, cutflows[view], of_jets, EventWeights.joined(tags[view]), tally)
     if order.events:
         order.events.save(EventWeights(np.concatenate(groups), events.weight))

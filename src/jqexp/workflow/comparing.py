@@ -18,8 +18,9 @@ from jqexp.core.plugins import first_error
 from jqexp.core.terminal import print_table
 from jqexp.report.canvas import Canvas
 from jqexp.report.comparison import Agreement, draw_overlay, overlays, why_not
+from jqexp.report.drawing import Drawing
 from jqexp.report.overlays import overlay_figures
-from jqexp.report.write import Drawing, save_drawings
+from jqexp.report.write import save_drawings
 from jqexp.results.base import Results
 from jqexp.results.folder import OutputFolder
 from jqexp.results.spectrum import SpectrumResult
@@ -77,7 +78,9 @@ def _with_tables(results: Results, tables: Sequence[str]) -> dict[str, SpectrumR
         except ValidationError as failure:
             raise InputError(f"--overlay: {first_error(failure)}") from None
         before = chosen[name].overlays if name in chosen else []
-        chosen[name] = spectra[name].model_copy(update={"overlays": [*before, overlaid(overlay, spectra[name])]})
+        chosen[name] = spectra[name].model_copy(
+            update={"overlays": [*before, overlaid(overlay, spectra[name], spectra)]}
+        )
     return chosen
 
 

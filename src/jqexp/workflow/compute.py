@@ -1,6 +1,7 @@
 """From a plan to its results: jets, studies, systematics, and last the verdicts."""
 
-from dataclasses import replace
+import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ from jqexp.config.document import to_yaml
 from jqexp.config.load import blamed_on
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
+from jqexp.core.names import file_name
 from jqexp.results.base import Results, StudyResult
+from jqexp.results.blind import blind_study
 from jqexp.results.numbers import listed_values
-from jqexp.results.style import Style
+from jqexp.results.style import Presentation, Style
 from jqexp.workflow.counts import count_jets, with_counts
 from jqexp.workflow.filling import fill_chunks, fill_sample
 from jqexp.workflow.plan import Plan
@@ -19,7 +22,8 @@ from jqexp.workflow.references import waits_for_others, with_finished
 from jqexp.workflow.resolved import resolved_config
 from jqexp.workflow.sample_report import sample_report
 from jqexp.workflow.session import Session
-from jqexp.workflow.systematics import Shifts, shifts_of, with_systematics
+from jqexp.workflow.sharing import shareable
+from jqexp.workflow.systematics import Shifts, error_rules, shifts_of, with_systematics
 from jqexp.workflow.workers import Workers
 
 
@@ -35,9 +39,14 @@ def fill_shard(plan: Plan, shard: int, shards: int, workers: Workers) -> None:
 
 
 def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
-    """A session with all its jets stored. It stops at the first sample that leaves a study without jets."""
+    """A session with all its jets stored. It stops at the first sample that leaves a study without jets.
+
+    Only the nominal one has a `folder`, and each of its samples is a stage of the run.
+    """
     session = Session(plan, workers, folder)
     for sample in plan.samples:
+        if folder:
+            workers.progress.begin(f"Jets of {sample}")
         session = replace(session, plan=fill_sample(session.plan, workers, sample))
         for name, study in plan.config.studies.items():
             with blamed_on(plan.source, "studies", name):
@@ -50,60 +59,101 @@ def filled(plan: Plan, workers: Workers, folder: Path | None = None) -> Session:
 
 def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
     """Studies keep their files, such as models, in `folder`."""
+    workers.progress.expect(stage_count(plan))
     session = filled(plan, workers, folder)
     plan = session.plan
-    for name, study in plan.config.studies.items():
+    config = plan.config
+    for name, study in config.studies.items():
         with blamed_on(plan.source, "studies", name):
             if not waits_for_others(study):
                 study.check(session.for_study(name))
     nominal: dict[str, StudyResult] = {}
-    for name, study in plan.config.studies.items():
+    sessions = {name: session.for_study(name) for name in config.studies}
+    for name, study in config.studies.items():
+        workers.progress.begin(f"Study {name}")
         with blamed_on(plan.source, "studies", name):
             ready = with_finished(study, nominal, folder)
-            own = session.for_study(name)
             if waits_for_others(study):
-                ready.check(own)
-            nominal[name] = with_counts(ready.run(own), study, own)
-    shifts = _shifts(plan, workers, nominal, folder)
-    studies = {}
-    for name, study in plan.config.studies.items():
+                ready.check(sessions[name])
+            nominal[name] = with_counts(ready.run(sessions[name]), study, sessions[name])
+    varied = _varied(plan, workers, nominal, folder)
+
+    workers.progress.begin("Results")
+    studies: dict[str, StudyResult] = {}
+    for name, study in config.studies.items():
+        shifts = {title: [each.shifts for each in patches] for title, patches in varied[name].items()}
         with blamed_on(plan.source, "studies", name):
-            studies[name] = study.judge(with_systematics(name, nominal[name], shifts[name], plan.config))
-    return Results(
-        name=plan.config.name,
-        jets=plan.config.jets.numbers(),
-        style=_style(plan.config),
+            result = with_systematics(nominal[name], shifts, error_rules(config, name), config.systematic_groups)
+            studies[name] = study.judge(result)
+    for name, study in config.studies.items():
+        with blamed_on(plan.source, "studies", name):
+            studies[name] = study.compared(studies[name], studies)
+    for name, study in config.studies.items():
+        if blind := config.blind_classes(study):
+            studies[name] = blind_study(studies[name], blind)
+            # A model tells how well the classes can be told apart.
+            for kept in list(folder.glob(f"*/{file_name(name)}")):
+                shutil.rmtree(kept)
+    results = Results(
+        name=config.name,
+        jets=config.jets.numbers(),
+        style=_style(config),
         samples={name: sample_report(session, name) for name in plan.samples},
         studies=studies,
         provenance=_provenance(plan),
+        presentation={name: Presentation(figure=s.figure, hepdata=s.hepdata) for name, s in config.studies.items()},
     )
+    for name, study in config.studies.items():
+        if sessions[name].released and not config.blind_classes(study):
+            # Imported here, so that other runs start without it.
+            from jqexp.workflow.release.writing import write_release
+
+            workers.progress.rename(f"Release of {name}")
+            patched = {title: [each.session for each in patches] for title, patches in varied[name].items()}
+            with blamed_on(plan.source, "studies", name):
+                write_release(sessions[name], patched, results)
+    return shareable(results)
 
 
-def _shifts(
+def stage_count(plan: Plan) -> int:
+    """Each sample, each study, each patch of a systematic, and the results."""
+    return len(plan.samples) + len(plan.config.studies) + len(plan.variations) + 1
+
+
+@dataclass(frozen=True)
+class _Varied:
+    """A study under one patch."""
+
+    shifts: Shifts
+    session: Session
+
+
+def _varied(
     plan: Plan, workers: Workers, nominal: dict[str, StudyResult], folder: Path
-) -> dict[str, dict[str, list[Shifts]]]:
-    """For each study, the shifts under each patch of each systematic.
+) -> dict[str, dict[str, list[_Varied]]]:
+    """Each study under each patch of each systematic that changes it.
 
     Designed observables, frozen models and whatever a study chose stay the nominal ones.
     """
-    shifts: dict[str, dict[str, list[Shifts]]] = {name: {} for name in nominal}
+    varied: dict[str, dict[str, list[_Varied]]] = {name: {} for name in nominal}
     for variation in plan.variations:
+        workers.progress.begin(f"Systematic {variation.name}")
         names = [name for name in variation.studies if listed_values(nominal[name])]
         if not names:
             continue
-        workers.console.print(f"Systematic {variation.name}", markup=False)
         with blamed_on(plan.source, "systematics", variation.name):
             session = filled(variation.plan, workers)
             for name in names:
                 study = with_finished(variation.plan.config.studies[name], nominal, folder)
                 study = study.for_variation(nominal[name])
+                own = session.for_study(name)
                 try:
-                    study.check(session.for_study(name))
-                    moved = shifts_of(study.run(session.for_study(name)), nominal[name])
+                    study.check(own)
+                    shifts = shifts_of(study.run(own), nominal[name])
                 except InputError as problem:
                     raise InputError(f"studies.{name}: {problem}") from None
-                shifts[name].setdefault(variation.name, []).append(moved)
-    return shifts
+                varied[name].setdefault(variation.name, []).append(_Varied(shifts, own))
+    return varied
 
 
 def _style(config: Config) -> Style:

@@ -4,6 +4,7 @@ import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
+from jqexp.reconstruction.views import lineage
 from jqexp.results.base import JetCount, StudyResult
 from jqexp.statistics.bootstrap import effective_from_sums, is_carried_by_few
 from jqexp.studies.base import Study
@@ -38,4 +39,7 @@ def with_counts(result: StudyResult, study: Study, session: Session) -> StudyRes
     known = [view for view in study.reported_views() if view in session.views]
     definitions = {view: session.definition_of(view).numbers() for view in known}
     update = {"jet_counts": counts, "jet_definitions": definitions, "remarks": [*result.remarks, *remarks]}
-    return result.model_copy(update=update | {"selection": study.selection(session.views)})
+    true = [
+        view for view in known if all(session.views[each].source == "truth" for each in lineage(view, session.views))
+    ]
+    return result.model_copy(update=update | {"selection": study.selection(session.views), "truth_views": true})

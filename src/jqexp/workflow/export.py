@@ -48,6 +48,8 @@ def session_for(need: Need, plan: Plan, workers: Workers) -> Session:
         plan.config.check_need("export", need)
     except ValidationError as failure:
         raise InputError(failure.errors()[0]["msg"]) from None
+    if plan.config.samples[plan.config.split_half(need.sample)[0]].blind:
+        raise InputError(f"the sample '{need.sample}' is blind, so its jets are not given out")
     own = Plan.of(plan.config, plan.source, plan.surveyor, plan.config.with_training([need]))
     for sample in own.samples:
         own = fill_sample(own, workers, sample)

@@ -11,6 +11,7 @@ from jqexp.report.write import RESULT_FILES
 from jqexp.results.folder import RESULTS, OutputFolder, file_hash
 from jqexp.results.stored import results_file
 from jqexp.studies.references import Reference
+from jqexp.workflow.sharing import without_folders
 
 RESOLVED_CONFIG = "resolved_config.yaml"
 _REPLACEABLE = (*RESULT_FILES, RESOLVED_CONFIG, "figures/", "hepdata/")
@@ -20,8 +21,12 @@ def _stored(path: Path) -> dict[str, Any]:
     """Empty for a file that is missing or is no results. Such a file counts as edited, and is kept for that."""
     try:
         stored = json.loads(path.read_bytes())
-        return {"name": stored["name"], "studies": dict(stored["studies"]), "provenance": stored["provenance"]}
-    except (OSError, ValueError, KeyError, TypeError):
+        provenance = stored["provenance"]
+        # Not the paths, which results may have with or without their folders.
+        inputs = {name: [file["identity"] for file in files] for name, files in provenance.get("inputs", {}).items()}
+        origin = {"versions": provenance.get("versions"), "inputs": inputs}
+        return {"name": stored["name"], "studies": without_folders(dict(stored["studies"])), "origin": origin}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
 
 

@@ -12,7 +12,7 @@ from jqexp.core.plugins import Acceptance, parts_of
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.views import lineage
 from jqexp.simulation.embedding import FromPool
-from jqexp.studies.base import Need
+from jqexp.studies.base import Need, Study
 from jqexp.workflow.acceptances import Acceptances
 from jqexp.workflow.biased_cuts import refuse_jet_dependent_cuts
 from jqexp.workflow.cache import Stored, cache_key, hashed_name
@@ -135,7 +135,7 @@ class Plan:
         """A hash of all that a study's result depends on."""
         study = self.config.studies[name]
         reads: list[object] = [self.jets_key(need.view, need.sample) for need in self.config.needs_of(study)]
-        for each in study.classes if study.needs_exposure() else []:
+        for each in study.classes if study.needs_exposure() or _exports(study) else []:
             reads.append([self.config.samples[self.config.split_half(each)[0]].exposure])
         return cache_key(study, self.config.seed, reads)
 
@@ -212,6 +212,10 @@ class Plan:
         return warnings + [
             f"Skipped {why}" for sample in self.samples.values() for why in sample.inputs.skipped.values()
         ]
+
+
+def _exports(study: Study) -> bool:
+    return any(each.export for each in parts_of(study, Correction))
 
 
 def _check_responses(probe: Probe, source: Source) -> None:

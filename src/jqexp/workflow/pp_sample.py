@@ -4,9 +4,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from jqexp.core.paths import absolute
-from jqexp.core.streams import key
 from jqexp.results.folder import OutputFolder
-from jqexp.simulation.pythia import whole_events
+from jqexp.simulation.pythia import pythia_seed, whole_events
 from jqexp.workflow.generated import write_events
 from jqexp.workflow.workers import Job, started
 
@@ -26,5 +25,5 @@ def write_pp_sample(out: Path, events: int, seed: int, workers: int | None) -> N
 
 
 def write_range(path: Path, count: int, seed: int, pthat: tuple[float, float]) -> None:
-    particles, cross_section = whole_events(count, key(seed, path.name) % 900_000_000 + 1, pthat)
+    particles, cross_section = whole_events(count, pythia_seed(seed, path.name), pthat)
     write_events(path, particles, cross_section / count, f"{seed} {path.name}")

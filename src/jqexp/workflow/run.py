@@ -8,8 +8,9 @@ from threadpoolctl import threadpool_limits
 from jqexp.config.document import to_yaml
 from jqexp.config.load import Overrides
 from jqexp.core.paths import absolute
+from jqexp.report.drawing import Drawing
 from jqexp.report.summary import print_summary
-from jqexp.report.write import RESULT_FILES, Drawing, alone, drawings, write_results
+from jqexp.report.write import RESULT_FILES, alone, drawings, write_results
 from jqexp.results.base import Results
 from jqexp.results.folder import OutputFolder
 from jqexp.studies.base import Study
@@ -19,7 +20,7 @@ from jqexp.workflow.plan import Plan
 from jqexp.workflow.planning import planned
 from jqexp.workflow.resolved import resolved_config
 from jqexp.workflow.session import Session
-from jqexp.workflow.workers import started
+from jqexp.workflow.workers import Workers, started
 
 
 def run(
@@ -38,27 +39,31 @@ def run(
     for each core, and the cache is `out/cache`.
     """
     plan = planned(config, Path(cache or absolute(out) / "cache"), overrides, chunk_size)
-    results = run_into(absolute(out), plan, workers, scheduler)
-    print_summary(results, absolute(out), Console())
+    with started(workers, scheduler) as pool:
+        results = run_into(absolute(out), plan, pool)
+    print_summary(results, Path(out), Console())
     return results
 
 
-def run_into(out: Path, plan: Plan, workers: int | None, scheduler: str | None) -> Results:
+def run_into(out: Path, plan: Plan, workers: Workers) -> Results:
     folder = OutputFolder(out)
     refuse_own_references(plan.config, plan.source, folder.path)
     folder.refuse_foreign([*RESULT_FILES, RESOLVED_CONFIG])
+    workers.progress.expect(1)
     # The matrices here are small: more threads would only spin against the workers.
-    with threadpool_limits(1), folder.staging(would_lose=would_lose) as staged, started(workers, scheduler) as pool:
-        results = compute(plan, pool, staged)
-        calls = [(alone(results, name), study) for name, study in plan.config.studies.items()]
-        drawn = Session(plan, pool).map(_drawings, calls, "figures")
-        write_results(results, dict(zip(results.studies, drawn, strict=True)), staged)
+    with threadpool_limits(1), folder.staging(would_lose=would_lose) as staged:
+        results = compute(plan, workers, staged)
+        workers.progress.begin("Figures and report")
+        subjects = [*results.studies, None]
+        calls = [(alone(results, name), name, plan.config.studies.get(name or "")) for name in subjects]
+        drawn = Session(plan, workers).map(_drawings, calls, "figures")
+        write_results(results, dict(zip(subjects, drawn, strict=True)), staged)
         origin = {key: value for key, value in results.provenance.items() if key != "config"}
         resolved = resolved_config(plan) | {"provenance": origin}
         (staged / RESOLVED_CONFIG).write_text(to_yaml(resolved), encoding="utf-8")
     return results
 
 
-def _drawings(results: Results, study: Study) -> list[Drawing]:
+def _drawings(results: Results, name: str | None, study: Study | None) -> list[Drawing]:
     """The `study` brings its plugin to the worker, and with it the plugin's drawing. Its code is in the cache key."""
-    return drawings(results)
+    return drawings(results, name)

@@ -19,9 +19,11 @@ from jqexp.observables.jet_formulas import JetCut
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import MIXED, View
+from jqexp.results.release import FOLDER
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import view_of
 from jqexp.studies.exposure import Exposure
+from jqexp.studies.released import Released
 from jqexp.workflow.cache import Stored, cache_key
 from jqexp.workflow.filling import repairing
 from jqexp.workflow.pieces import LearnedPt, StoredPiece, event_weight, runs_of, tag_weight
@@ -43,6 +45,8 @@ class Session:
     folder: Path | None = None
     study: str = ""
     cut: JetCut | None = None
+    released: list[tuple[Released, dict[str, str]]] = field(default_factory=list)
+    """The study's unfoldings that are to be released, each with the name of each class's file."""
     _learned: dict[str, Handle[Any]] = field(default_factory=dict)
     _checked: set[Stored] = field(default_factory=set)
 
@@ -179,8 +183,18 @@ class Session:
         self._repairing(partial(write, target / f"{stem}{suffix}"))
         return f"{inner}/{stem}{suffix}"
 
+    def release(self, released: Released) -> dict[str, str]:
+        """The files are written at the end of the run, when the systematics' weights are known."""
+        taken = [name for _, files in self.released for name in files.values()]
+        files: dict[str, str] = {}
+        for name in released.unfolding.classes:
+            stem = file_name(released.view, name, *filter(None, [released.tag]))
+            files[name] = unused(stem, lambda option: f"{option}.root" in [*taken, *files.values()]) + ".root"
+        self.released.append((released, files))
+        return {name: f"{FOLDER}/{file_name(self.study)}/{file}" for name, file in files.items()}
+
     def for_study(self, name: str) -> "Session":
-        return replace(self, study=name, cut=self.plan.config.studies[name].cut())
+        return replace(self, study=name, released=[], cut=self.plan.config.studies[name].cut())
 
     def cutflow(self, sample: str, view: str) -> dict[str, int]:
         planned = self.plan.samples[sample]

@@ -11,15 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from jqexp.core.arrays import Array, Floats, Ids
 from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.workflow.cache import reading, writing
+from jqexp.workflow.tally import Tally
 
 # The prefixes of the columns of the constituents, and of each of the jets' backgrounds.
 _PARTICLES = ("constituent_", "first_background_", "second_background_")
 _SCALAR = "scalar_"
+_TALLY = TypeAdapter(Tally)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class EventWeights:
         return cls(np.concatenate(groups), np.concatenate(weights))
 
 
-def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids, tags: EventWeights) -> None:
+def write_part(
+    path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids, tags: EventWeights, tally: Tally
+) -> None:
     """`fingerprints` are those of the jets' events, and `tags` the events that have the view's tag.
 
     Constituents are in single precision, as in experiments' files.
@@ -48,6 +53,7 @@ def write_part(path: Path, jets: Jets, cutflow: Counter[str], fingerprints: Ids,
             columns[prefix + name] = pa.LargeListArray.from_arrays(particles.offsets, stored)
     arrays: dict[str, Array] = {"events": fingerprints, "tag groups": tags.group, "tag weights": tags.weight}
     metadata = {"cutflow": json.dumps(cutflow)} | {name: values.tobytes().hex() for name, values in arrays.items()}
+    metadata["tally"] = json.dumps(vars(tally))
     with writing(path) as temporary:
         pq.write_table(pa.table(columns, metadata=metadata), temporary, use_dictionary=False, write_page_checksum=True)
 
@@ -79,6 +85,11 @@ def read_jet_count(path: Path) -> int:
 def read_cutflow(path: Path) -> Counter[str]:
     with reading(path):
         return Counter(json.loads(pq.read_schema(path).metadata[b"cutflow"]))
+
+
+def read_tally(path: Path) -> Tally:
+    with reading(path):
+        return _TALLY.validate_json(pq.read_schema(path).metadata[b"tally"])
 
 
 def read_fingerprints(path: Path) -> Ids:

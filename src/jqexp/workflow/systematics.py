@@ -9,9 +9,10 @@ from jqexp.config.model import Config
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
 from jqexp.results.base import Name, StudyResult, Vector
-from jqexp.results.numbers import Number, listed_values, with_numbers
+from jqexp.results.numbers import Number, Result, listed_values, with_numbers
+from jqexp.results.release import ErrorRule
 from jqexp.results.spectrum import BinnedPoints
-from jqexp.statistics.uncertainty import grouped, largest, with_sources
+from jqexp.statistics.uncertainty import Rule, grouped, largest, with_sources
 
 Shifts = dict[Name, Floats]
 """Under one patch, each number of a result less its nominal value."""
@@ -44,19 +45,31 @@ def _renamed(nominal: Iterable[Name], varied: Iterable[Name]) -> dict[str, str]:
     return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
 
 
+def error_rules(config: Config, study: str) -> dict[str, ErrorRule]:
+    """Of each systematic, for this study."""
+    rules = {}
+    for name, each in config.systematics.items():
+        relative = each.relative if study in (each.studies or [study]) else None
+        rules[name] = ErrorRule(group=each.group, smooth=each.smooth, one_sided=each.one_sided, relative=relative)
+    return rules
+
+
 def with_systematics(
-    study: str, nominal: StudyResult, shifts: Mapping[str, list[Shifts]], config: Config
-) -> StudyResult:
+    nominal: Result,
+    shifts: Mapping[str, list[Shifts]],
+    rules: Mapping[str, ErrorRule],
+    group_rules: Mapping[str, Rule],
+) -> Result:
     """`shifts` has those of each patch of each systematic."""
 
     def with_errors(name: Name, number: Number) -> Any:
         groups: dict[str | None, dict[str, Floats]] = {}
         one_sided = {}
-        for title, systematic in config.systematics.items():
+        for title, systematic in rules.items():
             moved = [patch[name] for patch in shifts.get(title, [])]
             if isinstance(number, BinnedPoints) and systematic.smooth is not None:
                 moved = [smoothed(shift, number, systematic.smooth) for shift in moved]
-            if isinstance(number, BinnedPoints) and systematic.relative and study in (systematic.studies or [study]):
+            if isinstance(number, BinnedPoints) and systematic.relative:
                 moved = [systematic.relative * np.array(number.values)]
             if moved:
                 groups.setdefault(systematic.group, {})[title] = largest(moved)
@@ -64,7 +77,7 @@ def with_systematics(
                 one_sided[f"{systematic.group}: {title}" if systematic.group else title] = np.array(moved)
         sources = groups.pop(None, {})
         for group, members in groups.items():
-            sources |= grouped(str(group), members, config.systematic_groups.get(str(group), "max"))
+            sources |= grouped(str(group), members, group_rules.get(str(group), "max"))
         if not sources:
             return number
         number = with_sources(number, sources)  # type: ignore[type-var]
@@ -73,13 +86,13 @@ def with_systematics(
         sides = {each: _sides(number.sources[each], sources[each], moved) for each, moved in one_sided.items()}
         return number.model_copy(update={"one_sided": sides})
 
-    return with_numbers(nominal, with_errors) if config.systematics else nominal
+    return with_numbers(nominal, with_errors) if rules else nominal
 
 
 def _sides(errors: Vector, added: Floats, moved: Floats) -> tuple[Vector, Vector]:
-    """A source's `errors` downwards and upwards. The covariance `added` to it counts as far as the patches go there."""
+    """A source's `errors` downwards and upwards. The source `added` to it counts as far as the patches go there."""
     shares = ratio(np.array([-moved.min(axis=0), moved.max(axis=0)]), np.abs(moved).max(axis=0))
-    spared = np.diag(added) * (1 - np.maximum(shares, 0) ** 2)
+    spared = added[0] ** 2 * (1 - np.maximum(shares, 0) ** 2)
     down, up = np.sqrt(np.maximum(np.square(errors) - spared, 0))
     return down.tolist(), up.tolist()
 

@@ -1,8 +1,11 @@
 """A toy run as an experiment's files, with the truth behind its data kept apart."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import awkward as ak
 import numpy as np
@@ -11,20 +14,15 @@ import uproot
 from jqexp.core.arrays import Array
 from jqexp.core.particles import Particles
 from jqexp.core.paths import absolute
-from jqexp.core.streams import key
 from jqexp.readers.root import NOTE_KEY, SEED_KEY
 from jqexp.reconstruction.clustering import cluster
 from jqexp.results.folder import OutputFolder
 from jqexp.simulation import toy_run as toy
-from jqexp.simulation.pythia import generate
+from jqexp.simulation.pythia import generate, pythia_seed
 from jqexp.simulation.quenching import toy_quench
 
-_FILE_EVENTS = 5000
-_PBPB_FILES = 30
-_POOL_FILES = 4
-_PP_FILES = 4
-_PP_FILE_EVENTS = 100_000
-_EVENTS_IN_A_PTHAT_BIN = 10_000
+STRENGTH_PER_LOSS = 5.0
+"""At this strength, the toy quenching takes about as much from a jet as one unit of logarithmic energy loss."""
 # Of each of Pb-Pb, pp and the simulation. About a third have their photon above 60 GeV.
 _PHOTON_EVENTS = 25_000
 # Generated for the shapes of each of Pb-Pb, pp and the simulation. They hold about as many jets.
@@ -40,73 +38,118 @@ _LEAST_TRUE_PT = 20.0
 _LEAST_TRUE_HADRON_PT = 5.0
 
 
+def _scaled(count: int, size: float) -> int:
+    return max(round(size * count), 1)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The numbers of files, and of the events in each. Those of pp are counted before the trigger."""
+
+    pbpb_files: int = 30
+    pool_files: int = 4
+    pp_files: int = 4
+    pbpb_events: int = 5000
+    pp_events: int = 100_000
+    events_in_a_pthat_bin: int = 10_000
+
+    def scaled(self, size: float) -> "Sizes":
+        events = ("pbpb_events", "pp_events", "events_in_a_pthat_bin")
+        return replace(self, **{name: _scaled(getattr(self, name), size) for name in events})
+
+
+Write = Callable[[str, str, dict[str, Particles | Array]], None]
+"""Writes a file of this name, with this note and these branches."""
+
+
+@dataclass(frozen=True)
+class Scatterings:
+    """What makes the scatterings of Pb-Pb, of pp and of the simulation. The `note` says that the first is a toy."""
+
+    quenched: toy.Dijets
+    vacuum: toy.Dijets
+    simulation: toy.Dijets
+    note: str
+
+    @classmethod
+    def of(cls, quenched: Particles, vacuum: Particles, simulation: Particles, loss: float, note: str) -> "Scatterings":
+        """From the jets of three independent samples of events."""
+        lossless = [toy.Dijets.from_jets(_charged_jets(each)) for each in (vacuum, simulation)]
+        return cls(toy.Dijets.from_jets(_charged_jets(quenched), loss), lossless[0], lossless[1], note)
+
+
+def writer(folder: OutputFolder, staged: Path, seed: int, prefix: str = "") -> Write:
+    def write(name: str, note: str, branches: dict[str, Particles | Array]) -> None:
+        folder.refuse_foreign([prefix + name])
+        _write(staged / (prefix + name), f"{seed} {name}", note, branches)
+
+    return write
+
+
 def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
     """`size` scales the events in each file. `run.json` has the exposures and the cross sections."""
-    pbpb_events, pp_events, simulated, shapes = (
-        max(round(size * count), 1) for count in (_FILE_EVENTS, _PP_FILE_EVENTS, _EVENTS_IN_A_PTHAT_BIN, _SHAPE_EVENTS)
-    )
-    photon_events = max(round(size * _PHOTON_EVENTS), 1)
     random = np.random.default_rng(seed)
-    generated = [generate(shapes, key(seed, number) % 900_000_000 + 1) for number in range(3)]
-    # Five times the loss is the strength at which the toy quenching takes about as much from a jet.
-    quenched = toy.Dijets.from_jets(_charged_jets(toy_quench(generated[0], 5 * loss, random)), loss)
-    vacuum = toy.Dijets.from_jets(_charged_jets(generated[1]))
-    simulation = toy.Dijets.from_jets(_charged_jets(generated[2]))
-    note = f"toy quenching, energy loss {loss:g}"
-
+    generated = [generate(_scaled(_SHAPE_EVENTS, size), pythia_seed(seed, number)) for number in range(3)]
+    quenched = toy_quench(generated[0], STRENGTH_PER_LOSS * loss, random)
+    sources = Scatterings.of(quenched, generated[1], generated[2], loss, f"toy quenching, energy loss {loss:g}")
     folder = OutputFolder(absolute(out), manifest=".jqexp-toy-run.json")
     with folder.staging() as staged:
-
-        def write(name: str, note: str = "", /, **branches: Particles | Array) -> None:
-            folder.refuse_foreign([name])
-            _write(staged / name, f"{seed} {name}", note, branches)
-
-        for number in range(_PBPB_FILES + _POOL_FILES):
-            centrality = random.uniform(0, 10, pbpb_events)
-            tracks, truth = toy.minimum_bias(quenched, centrality, random)
-            sample = "pbpb" if number < _PBPB_FILES else "minbias"
-            write(f"{sample}/{number:02}.root", note, trk=tracks, centrality=centrality, **_scalars(tracks, random))
-            if sample == "pbpb":
-                write(f"truth/pbpb_{number:02}.root", note, gen=_hard(truth))
-
-        for number in range(_PP_FILES):
-            truth = vacuum(toy.drawn_pthat(pp_events, toy.PTHAT_EDGES[0], toy.PTHAT_EDGES[-1], random), random)
-            tracks = toy.tracked(truth, toy.PP_EFFICIENCY, random)
-            tracks = tracks.take(np.flatnonzero(_fires(tracks)))
-            write(f"pp/{number:02}.root", trk=tracks, **_scalars(tracks, random))
-            write(f"truth/pp_{number:02}.root", gen=_hard(truth))
-
-        bins = []
-        for low, high in pairwise(toy.PTHAT_EDGES):
-            pthat = toy.drawn_pthat(simulated, low, high, random)
-            truth = simulation(pthat, random)
-            tracks = toy.tracked(truth, toy.PP_EFFICIENCY, random)
-            write(f"mc/{low:g}.root", trk=tracks, gen=truth, pthat=pthat, **_scalars(tracks, random))
-            bins.append({"files": [f"mc/{low:g}.root"], "cross_section": toy.cross_section(low, high)})
-
-        centrality = random.uniform(0, 10, photon_events)
-        for sample, source in (("pbpb", quenched), ("pp", vacuum), ("mc", simulation)):
-            photons, truth = source.against_photons(photon_events, random)
-            tracks = toy.tracked(truth, toy.PBPB_EFFICIENCY if sample == "pbpb" else toy.PP_EFFICIENCY, random)
-            true: dict[str, Particles | Array] = {"gen": truth, **photons.branches("gen_photon")}
-            more: dict[str, Particles | Array] = true if sample == "mc" else {}
-            if sample == "pbpb":
-                tracks = tracks.overlay(toy.minimum_bias(quenched, centrality, random)[0])
-                more = {"centrality": centrality}
-            own_note = note if sample == "pbpb" else ""
-            measured = photons.measured(random).branches("photon") | _scalars(tracks, random)
-            write(f"photon/{sample}.root", own_note, trk=tracks, **measured, **more)
-            if sample != "mc":
-                write(f"truth/photon_{sample}.root", own_note, **true)
-
-        facts = {
-            "pbpb_events": _PBPB_FILES * pbpb_events,
-            "t_aa": toy.T_AA,
-            "pp_luminosity": _PP_FILES * pp_events / toy.CROSS_SECTION,
-            "pthat_bins": bins,
-        }
+        write = writer(folder, staged, seed)
+        facts = write_collisions(write, sources, Sizes().scaled(size), random)
+        _write_photon_events(write, sources, _scaled(_PHOTON_EVENTS, size), random)
         folder.refuse_foreign(["run.json"])
         (staged / "run.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
+
+
+def write_collisions(write: Write, sources: Scatterings, sizes: Sizes, random: np.random.Generator) -> dict[str, Any]:
+    """Pb-Pb events, a pool of more, triggered pp, a simulation, and the truth. Returns exposures and cross sections."""
+    for number in range(sizes.pbpb_files + sizes.pool_files):
+        centrality = random.uniform(0, 10, sizes.pbpb_events)
+        tracks, truth = toy.minimum_bias(sources.quenched, centrality, random)
+        sample = "pbpb" if number < sizes.pbpb_files else "minbias"
+        branches: dict[str, Particles | Array] = {"trk": tracks, "centrality": centrality, **_scalars(tracks, random)}
+        write(f"{sample}/{number:02}.root", sources.note, branches)
+        if sample == "pbpb":
+            write(f"truth/pbpb_{number:02}.root", sources.note, {"gen": _hard(truth)})
+
+    for number in range(sizes.pp_files):
+        pthat = toy.drawn_pthat(sizes.pp_events, toy.PTHAT_EDGES[0], toy.PTHAT_EDGES[-1], random)
+        truth = sources.vacuum(pthat, random)
+        tracks = toy.tracked(truth, toy.PP_EFFICIENCY, random)
+        tracks = tracks.take(np.flatnonzero(_fires(tracks)))
+        write(f"pp/{number:02}.root", "", {"trk": tracks, **_scalars(tracks, random)})
+        write(f"truth/pp_{number:02}.root", "", {"gen": _hard(truth)})
+
+    bins = []
+    for low, high in pairwise(toy.PTHAT_EDGES):
+        pthat = toy.drawn_pthat(sizes.events_in_a_pthat_bin, low, high, random)
+        truth = sources.simulation(pthat, random)
+        tracks = toy.tracked(truth, toy.PP_EFFICIENCY, random)
+        write(f"mc/{low:g}.root", "", {"trk": tracks, "gen": truth, "pthat": pthat, **_scalars(tracks, random)})
+        bins.append({"files": [f"mc/{low:g}.root"], "cross_section": toy.cross_section(low, high)})
+    return {
+        "pbpb_events": sizes.pbpb_files * sizes.pbpb_events,
+        "t_aa": toy.T_AA,
+        "pp_luminosity": sizes.pp_files * sizes.pp_events / toy.CROSS_SECTION,
+        "pthat_bins": bins,
+    }
+
+
+def _write_photon_events(write: Write, sources: Scatterings, count: int, random: np.random.Generator) -> None:
+    centrality = random.uniform(0, 10, count)
+    for sample, source in (("pbpb", sources.quenched), ("pp", sources.vacuum), ("mc", sources.simulation)):
+        photons, truth = source.against_photons(count, random)
+        tracks = toy.tracked(truth, toy.PBPB_EFFICIENCY if sample == "pbpb" else toy.PP_EFFICIENCY, random)
+        true: dict[str, Particles | Array] = {"gen": truth, **photons.branches("gen_photon")}
+        more: dict[str, Particles | Array] = true if sample == "mc" else {}
+        if sample == "pbpb":
+            tracks = tracks.overlay(toy.minimum_bias(sources.quenched, centrality, random)[0])
+            more = {"centrality": centrality}
+        note = sources.note if sample == "pbpb" else ""
+        measured = photons.measured(random).branches("photon") | _scalars(tracks, random)
+        write(f"photon/{sample}.root", note, {"trk": tracks, **measured, **more})
+        if sample != "mc":
+            write(f"truth/photon_{sample}.root", note, true)
 
 
 def _charged_jets(events: Particles) -> Particles:
@@ -137,7 +180,7 @@ def _write(path: Path, seed: str, note: str, given: dict[str, Particles | Array]
             branches[name] = ak.unflatten(ak.zip(columns), values.counts)
         else:
             branches[name] = ak.Array(values)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with uproot.recreate(path, compression=None) as file:
         tree = file.mktree("events", {name: values.type.content for name, values in branches.items()})
         for start in range(0, len(next(iter(branches.values()))), _BASKET_EVENTS):

@@ -1,4 +1,4 @@
-"""Local worker processes or a Dask cluster, with a progress bar for each batch of jobs."""
+"""Local worker processes or a Dask cluster."""
 
 import os
 import threading
@@ -13,10 +13,9 @@ from typing import Any
 
 import loky
 from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from jqexp.core.errors import InputError
+from jqexp.workflow.progress import RunProgress
 
 # One thread each: the workers fill the cores, and sums do not depend on how many there are.
 _THREADS = (
@@ -34,7 +33,6 @@ _ENVIRONMENT = dict.fromkeys(_THREADS, "1") | _LEAK | _MALLOC
 _IDLE_SECONDS = 300
 _CONNECT_SECONDS = 20
 _WATCH_SECONDS = 0.5
-_BRIEF_SECONDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +50,21 @@ class Workers:
     """`count` local processes, or those behind a Dask `client`."""
 
     count: int
-    console: Console
+    progress: RunProgress
     client: Any = None
+
+    @property
+    def console(self) -> Console:
+        return self.progress.console
 
     def run(self, jobs: Sequence[Job], title: str) -> None:
         """Do all jobs. The first failure, or Ctrl-C, stops the rest."""
         if not jobs:
             return
-        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
         finished = self._on_cluster(jobs, title) if self.client else self._surviving_crashes(jobs, title)
-        progress = Progress(*columns, console=self.console)
-        bar = progress.add_task(escape(title), total=sum(job.size for job in jobs))
-        start = time.monotonic()
-        with progress.live, closing(finished):
+        with self.progress.jobs(title, sum(job.size for job in jobs)) as advance, closing(finished):
             for job in finished:
-                progress.advance(bar, job.size)
-            # A study makes dozens of small batches. Only the work on events, and whatever took a while, leaves a line.
-            progress.live.transient = not jobs[0].label and time.monotonic() - start < _BRIEF_SECONDS
-        if not progress.live.transient and not self.console.is_interactive:
-            self.console.print()
+                advance(job.size)
 
     def _surviving_crashes(self, jobs: Sequence[Job], title: str) -> Generator[Job, None, None]:
         """A dying process takes its neighbours' jobs with it. Those that were running are then redone one by one."""
@@ -143,9 +137,10 @@ def _keeps_crashing(job: Job, title: str) -> InputError:
 @contextmanager
 def started(count: int | None, scheduler: str | None = None) -> Iterator[Workers]:
     """A worker for each core unless told otherwise, or the workers of the Dask scheduler at this address."""
-    console = Console(stderr=True)
+    progress = RunProgress(Console(stderr=True))
     if scheduler is None:
-        yield Workers(count or loky.cpu_count(), console)
+        with progress.shown():
+            yield Workers(count or loky.cpu_count(), progress)
         return
     import distributed
 
@@ -153,5 +148,5 @@ def started(count: int | None, scheduler: str | None = None) -> Iterator[Workers
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as cause:
         raise InputError(f"--scheduler {scheduler}: {cause}") from None
-    with client:
-        yield Workers(0, console, client)
+    with client, progress.shown():
+        yield Workers(0, progress, client)

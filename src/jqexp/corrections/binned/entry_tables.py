@@ -7,7 +7,7 @@ import scipy
 
 from jqexp.core.arrays import Floats, Ints, wrap
 from jqexp.core.jets import Jets
-from jqexp.corrections.problem import ABSENT, Rows
+from jqexp.corrections.problem import ABSENT, Rows, row_of_jet
 from jqexp.observables.binning import Binning, Placed
 from jqexp.observables.jet_parts import OfParts, Parts
 
@@ -47,7 +47,7 @@ class EntryTable:
 
 
 def measured_entries(binning: Binning, rows: Rows, jets: Jets) -> EntryList:
-    return _by_row(binning, binning.placed(jets), _row_of_jet(rows.detector, len(jets)))
+    return _by_row(binning, binning.placed(jets), row_of_jet(rows.detector, len(jets)))
 
 
 def simulated_entries(binning: Binning, rows: Rows, detector: Jets, truth: Jets) -> EntryTable:
@@ -55,8 +55,8 @@ def simulated_entries(binning: Binning, rows: Rows, detector: Jets, truth: Jets)
 
     Other entries, such as pairs, are taken to stay in their bin: the distance of two tracks is measured well.
     """
-    detector_row = _row_of_jet(rows.detector, len(detector))
-    truth_row = _row_of_jet(rows.truth, len(truth))
+    detector_row = row_of_jet(rows.detector, len(detector))
+    truth_row = row_of_jet(rows.truth, len(truth))
     observable = binning.bins.observable
     if isinstance(observable, OfParts):
         seen = observable.parts(detector)
@@ -88,14 +88,8 @@ def simulated_entries(binning: Binning, rows: Rows, detector: Jets, truth: Jets)
     )
 
 
-def _row_of_jet(jet_of_row: Ints, jets: int) -> Ints:
-    row = np.full(jets, ABSENT)
-    row[jet_of_row[jet_of_row != ABSENT]] = np.flatnonzero(jet_of_row != ABSENT)
-    return row
-
-
-def _by_row(binning: Binning, placed: Placed, row_of_jet: Ints) -> EntryList:
-    return EntryList.merged(row_of_jet[placed.jet], binning.column(placed), placed.value)
+def _by_row(binning: Binning, placed: Placed, rows: Ints) -> EntryList:
+    return EntryList.merged(rows[placed.jet], binning.column(placed), placed.value)
 
 
 def _columns_of_parts(binning: Binning, jets: Jets, parts: Parts) -> Ints:

@@ -1,7 +1,7 @@
 """The driver: it takes any method through a problem's nominal solution, its replicas and its variations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.pieces import Share
 from jqexp.corrections.base import Correction, Solution
-from jqexp.corrections.convergence import Refolding
+from jqexp.corrections.convergence import Convergence, Refolding, varied_iterations
 from jqexp.corrections.errors.look_alikes import look_alikes
 from jqexp.corrections.errors.tilts import tilts
 from jqexp.corrections.errors.unfolded import Solved, Unfolded
-from jqexp.corrections.problem import Problem, Rows
+from jqexp.corrections.problem import Problem, Rows, Variable
 from jqexp.corrections.trials import NarrowedRange, Replica, ScaledSubtraction, TiltedPrior, Trial
 from jqexp.statistics.sums import DATA_REPLICAS, NOMINAL, REPLICAS
 from jqexp.statistics.uncertainty import UNRESOLVED, UNSEEN
@@ -30,6 +30,7 @@ _MIXING_ERROR = 0.3
 _MOST_DATA_REPLICAS = 40
 # Look-alikes are solved one by one, so small jobs balance the workers better.
 _LOOK_ALIKES_AT_ONCE = 6
+_SCAN = "iterations"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Wanted:
     unresolved: bool = False
     unseen: bool = False
     refolding: bool = False
+    iteration_scan: bool = False
+    released_tilts: Sequence[Variable] = ()
+    """For a release: the directions along which a later user's observable may lie."""
 
     @property
     def data_replicas(self) -> int:
@@ -79,11 +83,19 @@ def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, cont
             for name, others in own.variations().items():
                 jobs += [_job_of(other, name, [Trial()], own, members[0], problem, context) for other in others]
         jobs_by_problem.append(jobs + list(_variation_jobs(own, members, trials)))
-    if wanted.unseen and method.for_tilts():
-        for number, tilted in enumerate(tilts(problems, first, context)):
-            own = settled[number]
-            job = _job_of(own.for_tilts() or own, UNSEEN, tilted, own, ensembles[number][0], problems[number], context)
-            jobs_by_problem[number].append(job)
+
+    def job(number: int, other: Correction, kind: str, trials: list[Trial]) -> _Job:
+        return _job_of(other, kind, trials, settled[number], ensembles[number][0], problems[number], context)
+
+    def tilt_jobs(directions: Sequence[Variable]) -> list[_Job]:
+        """One for each problem."""
+        by_problem = enumerate(tilts(problems, directions, first, context))
+        return [job(n, settled[n].for_tilts() or settled[n], UNSEEN, tilted) for n, tilted in by_problem]
+
+    if problems and wanted.unseen and method.for_tilts():
+        target = problems[0].target
+        for jobs, tilted in zip(jobs_by_problem, tilt_jobs(target.directions or [target.variable]), strict=True):
+            jobs.append(tilted)
     solved = _run(jobs_by_problem, context, "variations")
     nominal = [
         [solution, *(each.solution for each in others if each.kind == NOMINAL)]
@@ -98,11 +110,26 @@ def unfold(method: Correction, problems: Sequence[Problem], wanted: Wanted, cont
         calls = [(settled[n], ensembles[n][0], first[n], context.seed) for n in range(len(problems))]
         refoldings = context.map(_refolding, calls, "refolding")
 
+    scans = [_scanned(method, each) if each and wanted.iteration_scan else {} for each in convergences]
+    scan_jobs = [[job(n, other, _SCAN, [Trial()]) for other in scan.values()] for n, scan in enumerate(scans)]
+    scanned = _run(scan_jobs, context, "iterations")
+    by_direction = [tilt_jobs([each]) for each in wanted.released_tilts] if method.for_tilts() else []
+    released = _run([[jobs[n] for jobs in by_direction] for n in range(len(problems))], context, "tilts of the inputs")
+
     results = []
     for number, problem in enumerate(problems):
         varied = [each for each in replicas[number] + solved[number] if each.kind != NOMINAL]
-        results.append(Unfolded(problem.simulation, nominal[number], varied, convergences[number], refoldings[number]))
+        unfolded = Unfolded(problem.simulation, nominal[number], varied, convergences[number], refoldings[number])
+        by_iterations = dict(zip(scans[number], scanned[number], strict=True))
+        results.append(replace(unfolded, by_iterations=by_iterations, released_tilts=released[number]))
     return results
+
+
+def _scanned(method: Correction, convergence: Convergence) -> dict[int, Correction]:
+    """With the numbers of iterations that its error has, which are solved already, and with a quarter and with one."""
+    chosen = convergence.iterations
+    counts = {1, max(chosen // 4, 1), *varied_iterations(chosen)} - {chosen}
+    return {count: method.settled(replace(convergence, iterations=count)) for count in sorted(counts)}
 
 
 def _job_of(

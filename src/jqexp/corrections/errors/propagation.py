@@ -26,6 +26,11 @@ class ClassSums:
     def nominal(self) -> dict[str, Histograms]:
         return {name: sums.nominal for name, sums in self.classes.items()}
 
+    @property
+    def first(self) -> Histograms:
+        """The first class's nominal histograms."""
+        return next(iter(self.classes.values())).nominal
+
     def beside(self, other: "ClassSums", suffix: str) -> "ClassSums":
         """With the classes of another unfolding by the same method, and their tests, under names with this suffix."""
         classes = {name + suffix: sums for name, sums in other.classes.items()}

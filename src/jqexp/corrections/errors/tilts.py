@@ -6,7 +6,7 @@ is along the observable. The other is its part at a fixed hard core: the jets ch
 which a detector may lose altogether, while the rest of the observable is seen well and would hide that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from jqexp.core.compute import Compute, Handle
 from jqexp.core.jets import Jets
 from jqexp.corrections.base import Solution
 from jqexp.corrections.errors.look_alikes import MOST_ROWS, as_trials
-from jqexp.corrections.problem import Problem, Rows, at_rows, per_jet
+from jqexp.corrections.problem import Problem, Rows, Variable, at_rows, per_jet
 from jqexp.corrections.trials import FactorsById, Trial
 from jqexp.statistics.ranks import normal_midpoints
 
@@ -34,7 +34,7 @@ _COUNT = 4
 class _WithHardCore:
     """Makes jets x (a `variable`, and its value without the soft particles)."""
 
-    variable: Callable[[Jets], Floats]
+    variable: Variable
 
     def __call__(self, jets: Jets) -> Floats:
         if len(jets) == 0:
@@ -51,11 +51,12 @@ def _one_number(values: Floats) -> Floats:
     return ratio(values @ np.arange(values.shape[1]), values.sum(axis=1))
 
 
-def tilts(problems: Sequence[Problem], nominal: Sequence[Handle[Solution]], context: Compute) -> list[list[Trial]]:
-    """Each problem's: both tilts, either way, along each of the directions that all their targets have."""
+def tilts(
+    problems: Sequence[Problem], directions: Sequence[Variable], nominal: Sequence[Handle[Solution]], context: Compute
+) -> list[list[Trial]]:
+    """Each problem's: both tilts, either way, along each of the directions."""
     trials: list[list[Trial]] = [[] for _ in problems]
-    target = problems[0].target if problems else None
-    for direction in (target.directions or [target.variable]) if target else []:
+    for direction in directions:
         calls = []
         for problem, solution in zip(problems, nominal, strict=True):
             thinned = problem.simulation.thinned(MOST_ROWS, context)

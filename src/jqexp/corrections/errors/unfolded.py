@@ -1,21 +1,25 @@
 """A solved problem: the unfolded weights of the simulation's rows in every trial, made piece by piece."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.jets import Jets
+from jqexp.core.pieces import Share
 from jqexp.corrections.base import Solution
 from jqexp.corrections.convergence import Convergence, Refolding
 from jqexp.corrections.problem import Rows, Source
 from jqexp.corrections.trials import LookAlike, Trial
 from jqexp.observables.binning import BINS
 from jqexp.observables.entries import Entries
-from jqexp.statistics.sums import NOMINAL, Sums, added_up
+from jqexp.statistics.sums import NOMINAL, REPLICAS, Sums, added_up
 from jqexp.statistics.uncertainty import SEEDS
+
+# At any pT. They fit in memory with their constituents.
+_MOST_TRUTH_JETS = 400_000
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,10 @@ class UnfoldedPiece:
         return replace(truth, weight=rows.of_truth_jets(rows.weight * self.nominal_factors(), len(truth)))
 
 
+def _chosen_jets(piece: UnfoldedPiece, truth: Jets, pt: tuple[float, float], share: Share) -> Jets:
+    return piece.jets(truth).select(truth.within(pt) & share(truth.group))
+
+
 def _bias(look_alike: LookAlike, rows: Rows, found: Floats) -> Floats:
     """The look-alike's truth over what the method found. The rows that it knows stand in for all."""
     true = look_alike.true_factors(rows)
@@ -79,20 +87,38 @@ def _bias(look_alike: LookAlike, rows: Rows, found: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Unfolded:
-    """One problem's `simulation`, with each member's nominal solution and those of all other trials."""
+    """One problem's `simulation`, with each member's nominal solution and those of all other trials.
+
+    No error is made of `by_iterations`, nor of the `released_tilts`, which has an item for each direction.
+    """
 
     simulation: Source
     members: list[Handle[Solution]]
     varied: list[Solved]
     convergence: Convergence | None
     refolding: Refolding | None = None
+    by_iterations: dict[int, Solved] = field(default_factory=dict)
+    released_tilts: list[Solved] = field(default_factory=list)
 
     def pieces(self) -> list[UnfoldedPiece]:
         return [UnfoldedPiece(n, rows, self.members, self.varied) for n, rows in enumerate(self.simulation.rows)]
 
+    def replica_count(self) -> int:
+        return sum(len(each.trials) for each in self.varied if each.kind == REPLICAS)
+
     def central(self) -> "Unfolded":
         """Without the other trials. What is computed from it is the same for any number of them."""
         return replace(self, varied=[])
+
+    def truth_jets(self, pt: tuple[float, float], share: Share, context: Compute) -> Jets:
+        """Those of this `share` of the events that lie in the window, with their unfolded weights."""
+        pieces = zip(self.central().pieces(), self.simulation.truth, strict=True)
+        parts = context.store(_chosen_jets, [(piece, jets, pt, share) for piece, jets in pieces], "unfolded jets")
+        return Jets.concatenate(part.load() for part in parts)
+
+    def bounded_share(self) -> Share:
+        """Of the events whose truth jets are held together, to fit a score, a balancing and a calibration to them."""
+        return Share.at_most(_MOST_TRUTH_JETS, self.simulation.count())
 
     def sums(self, entries: list[Handle[dict[str, Entries]]], context: Compute) -> Sums:
         """The histograms of these entries of the truth jets, in every trial."""

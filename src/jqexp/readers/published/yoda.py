@@ -1,4 +1,4 @@
-"""YODA 2 files, as Rivet and HEPData write them, and the histograms of YODA 1."""
+"""YODA 2 files, as Rivet and HEPData write them."""
 
 import json
 import re
