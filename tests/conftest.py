@@ -33,6 +33,7 @@ def pytest_runtest_protocol(item):
             patch.setattr(Workers, "_locally", in_this_process)
         if not item.get_closest_marker("draws"):
             patch.setattr(write, "figures", lambda result, canvas: ())
+            patch.setattr(write, "input_figures", lambda canvas: ())
         return (yield)
 
 

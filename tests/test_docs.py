@@ -2,10 +2,12 @@ import re
 import runpy
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hepdata_validator.full_submission_validator import FullSubmissionValidator
 from pydantic import TypeAdapter
+from support.docs import blocks
 from typer.testing import CliRunner
 
 from jqexp.cli import app
@@ -20,15 +22,12 @@ ROOT = Path(__file__).parents[1]
 PAGES = [page for page in sorted((ROOT / "docs").glob("*.md")) if page.stem != "tutorial"]
 
 
-def blocks(page, language=r"\w+"):
-    return re.findall(rf"^```({language})\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-
-
 @pytest.mark.draws
 def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # Only the demo is cut down, to keep the test quick.
-    monkeypatch.setattr("jqexp.cli.run", lambda *_: None)
+    # Only the demo is cut down, to keep the test quick. Its own tests run it.
+    monkeypatch.setattr("jqexp.workflow.demo.run_into", lambda *_: SimpleNamespace(passed=True))
+    monkeypatch.setattr("jqexp.workflow.demo.print_summary", lambda *_: None)
     for language, text in blocks(ROOT / "docs/tutorial.md"):
         if language == "yaml":
             Path("girth.yaml").write_text(text)
@@ -41,7 +40,9 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", [text for page in PAGES for _, text in blocks(page, "python")], ids=lambda text: text.split()[-1]
+    "text",
+    [text for page in PAGES if page.stem != "unbinned" for _, text in blocks(page, "python")],
+    ids=lambda text: text.split()[-1],
 )
 @pytest.mark.draws
 def test_a_python_example_runs_and_prints(text, capsys, tmp_path, monkeypatch):

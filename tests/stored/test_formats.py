@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import uproot
 from support import toys
+from support.numbers import assert_same_numbers
 from typer.testing import CliRunner
 
 import jqexp
@@ -21,6 +22,7 @@ from jqexp.learning.saved import TrainedModel
 
 RELEASES = sorted(Path(__file__).parent.glob("format_*"))
 DISCOVERY = Path(__file__).parent / "discovery_format_1"
+UNBINNED = Path(__file__).parent / "unbinned_format_1"
 each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -30,7 +32,7 @@ def within(old, new):
     return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
 
 
-@pytest.mark.parametrize("folder", [*RELEASES, DISCOVERY], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", [*RELEASES, DISCOVERY, UNBINNED], ids=lambda folder: folder.name)
 @pytest.mark.draws
 def test_results_open_whole_and_can_be_drawn(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
@@ -68,3 +70,9 @@ def test_a_model_keeps_the_z_that_it_learned_with(folder, tmp_path):
         scores.append(apply_model(Here(), TrainedModel.load(tmp_path / "again.npz"), jets))
     np.testing.assert_allclose(scores[0], apply_model(Here(), trees, replace(jets, removed_pt=np.zeros(300))))
     assert not np.allclose(*scores)
+
+
+def test_a_release_gives_the_numbers_that_its_run_had():
+    run = jqexp.load_results(UNBINNED).studies["girth"]
+    released = jqexp.load_unfolded(UNBINNED, "girth").spectrum("girth", run.edges)
+    assert_same_numbers(released.classes["aa"], run.classes["aa"], but={"jets", "effective_jets"})

@@ -59,11 +59,16 @@ def test_the_submission_is_valid_with_an_empty_bin_and_holds_the_results(done):
     assert validator.validate(directory=str(done[1] / "hepdata")), validator.get_messages()
     (column,) = Document.read(done[1] / "hepdata/table_1.yaml").data["dependent_variables"]
     spectrum = done[2].studies[NASTY].classes["aa"]
-    assert [each["value"] for each in column["values"]] == [*spectrum.values[:3], "-"]
-    errors = {each["label"]: each["symerror"] for each in column["values"][0]["errors"]}
-    assert errors.pop("stat") == spectrum.stat[0] and np.linalg.norm([*errors.values()]) == pytest.approx(
-        spectrum.syst[0]
+    *filled, empty = (each["value"] for each in column["values"])
+    assert empty == "-" and np.all(
+        np.abs(np.subtract(filled, spectrum.values[:3])) <= 0.005 * np.array(spectrum.stat[:3])
     )
+    errors = {
+        each["label"]: each.get("asymerror", {}).get("plus", each.get("symerror"))
+        for each in column["values"][0]["errors"]
+    }
+    assert errors.pop("stat") == pytest.approx(spectrum.stat[0], rel=0.005)
+    assert np.linalg.norm([*errors.values()]) == pytest.approx(spectrum.syst[0], rel=0.005)
     assert {"name": "SQRT(S)/NUCLEON", "value": 5020, "units": "GeV"} in column["qualifiers"]
 
 

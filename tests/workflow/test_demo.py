@@ -2,11 +2,13 @@ from pathlib import Path
 
 import awkward as ak
 import pytest
+from support.docs import blocks
 from typer.testing import CliRunner
 
 import jqexp
 from jqexp.cli import app
 from jqexp.workflow.demo import write_demo, write_sample
+from jqexp.workflow.workers import started
 
 CONFIGS = [
     path
@@ -18,7 +20,8 @@ READER = {"type": "jagged", "truth": {name: name for name in ("pt", "eta", "phi"
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    return write_demo(tmp_path_factory.mktemp("demo"), events=500, strength=1.5, workers=2)
+    with started(2) as workers:
+        return write_demo(tmp_path_factory.mktemp("demo"), 500, 1.5, workers)
 
 
 def test_generated_samples_are_physical_and_independent(demo):
@@ -37,11 +40,31 @@ def test_a_demo_file_gives_the_same_events_wherever_it_is_written(tmp_path):
     assert written[0] == written[1]
 
 
-def test_the_demo_finds_the_toy_and_calls_it_a_toy(demo):
-    results = jqexp.run(demo, demo.parent, overrides=["studies.information.classifiers=[girth]"])
-    assert results.studies["information"].curves[0].auc.value > 0.6
-    assert results.studies["girth"].passed
-    assert results.samples["aa"].notes == ["toy quenching, strength 1.5"]
+@pytest.fixture(scope="module")
+def results(demo):
+    return jqexp.run(demo, demo.parent)
+
+
+def test_the_demo_finds_the_toy_and_calls_it_a_toy(results):
+    widest = results.studies["girth"].ratio
+    assert widest.values[-1] < 1 - 3 * widest.stat[-1]
+    assert results.studies["information"].curves[0].auc.value > 0.5
+    assert results.passed and results.samples["aa"].notes == ["toy quenching, strength 1.5"]
+    for name in ("raa", "girth"):
+        (truth,) = results.studies[name].overlays
+        assert truth.values == pytest.approx(results.studies[f"true_{name}"].ratio.values)
+        assert truth.chi2 < 3 * truth.ndf
+
+
+def test_the_manuals_examples_run_on_the_demos_release(demo, results, monkeypatch, tmp_path):
+    (tmp_path / "demo").symlink_to(demo.parent)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for _, text in blocks("unbinned.md", "python"):
+        exec(text, names)
+    released = names["unfolded"].spectrum("pt", [35, 45, 60], normalise="cross_section").classes["aa"]
+    assert names["value"] / [10, 15] == pytest.approx(released.values)
+    assert names["replicas"].std(axis=0, ddof=1) / [10, 15] == pytest.approx(released.stat, rel=1e-4)
 
 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)

@@ -80,7 +80,8 @@ def test_long_names_and_names_that_join_alike_keep_their_own_files(folder):
     views = {name: {"from": "truth"} for name in (f"{long}一", f"{long}二")}
     studies = {f"{long}{end}": runs.GIRTH | {"views": list(views), "replicas": 20} for end in "一二"}
     jqexp.run(runs.write_config(folder, views=views, studies=studies), folder / "out", workers=1)
-    assert len(list((folder / "out/figures").glob("*/*.png"))) == 4
+    assert len(list((folder / "out/figures").glob("*/spectrum*.png"))) == 4
+    assert len(list((folder / "out/figures").glob("*/final*.png"))) == 4
     assert len(uproot.open(folder / "out/results.root").keys(filter_classname="TH1D")) == 4
     session = runs.session(folder / "a.yaml")
     session = type(session)(session.plan, session.workers, folder, "s")

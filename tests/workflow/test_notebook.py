@@ -30,6 +30,7 @@ def test_the_public_names():
         "InputError",
         "__version__",
         "load_results",
+        "load_unfolded",
         "plot",
         "read_events",
         "run",

@@ -65,7 +65,7 @@ def test_a_study_and_a_correction_of_another_package_get_errors_tests_figures_an
 
     mean = studies["mean"].means["aa"]
     assert mean["sources"]["tracking"] == pytest.approx(0.1 * mean["value"], rel=0.25)
-    assert f"{mean['value']:.4f} ± {mean['stat']:.4f} ± {mean['syst']:.4f}" in printed
+    assert f"{mean['value']:.4f}±{mean['stat']:.4f}±{mean['syst']:.4f}" in printed
     assert (tmp_path / "results/figures/mean/means.png").exists()
 
     found, truth = studies["own"].classes["aa"], studies["true"].classes["aa"]

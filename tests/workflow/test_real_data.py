@@ -120,8 +120,7 @@ def test_a_one_sided_systematic_lies_on_the_side_of_its_shift(config, tmp_path, 
     np.testing.assert_allclose(found.to_frame()[["syst down", "syst up"]], np.outer(found.values, expected), rtol=1e-5)
     table = yaml.safe_load((tmp_path / "hepdata/table_1.yaml").read_text())
     sides = table["dependent_variables"][0]["values"][0]["errors"][-1]["asymerror"]
-    assert sides["plus"] * sides["minus"] == pytest.approx(0, abs=1e-5)
-    assert sides["plus"] + sides["minus"] == pytest.approx((factor - 1) * found.values[0], rel=1e-5)
+    assert sides == {"plus": float(f"{(factor - 1) * found.values[0]:.3g}"), "minus": pytest.approx(0, abs=1e-5)}
 
 
 def test_smoothing_keeps_a_trend_and_drops_most_of_the_noise():
@@ -136,9 +135,10 @@ def test_smoothing_keeps_a_trend_and_drops_most_of_the_noise():
 
 @pytest.mark.parametrize("rule", ["max", "rms", "quadrature"])
 def test_a_groups_error_does_not_fall_when_a_null_variation_joins_it(rule):
-    members = {"a": np.diag([4.0, 1.0]), "b": np.diag([1.0, 9.0])}
-    joined = grouped("g", members | {"null": np.zeros((2, 2))}, rule)
-    np.testing.assert_allclose(sum(joined.values()), sum(grouped("g", members, rule).values()))
+    members = {"a": np.array([[2.0, -1.0]]), "b": np.array([[1.0, 3.0]])}
+    expected = {"max": [4, 9], "rms": [2.5, 5], "quadrature": [5, 10]}[rule]
+    for listed in (members, members | {"null": np.zeros((1, 2))}):
+        np.testing.assert_allclose(sum(each[0] ** 2 for each in grouped("g", listed, rule).values()), expected)
 
 
 @pytest.fixture(scope="module")

@@ -145,7 +145,7 @@ def test_only_jqexps_own_files_are_replaced_or_removed(tmp_path):
         (out / "figures/shape" / name).write_text("mine")
     jqexp.run(config, out=out, overrides={"studies.shape.views": ["truth"]})
     kept = {path.name for path in (out / "figures/shape").iterdir()}
-    assert kept == {"notes.txt", "roc_reco.pdf", "roc_truth.pdf", "roc_truth.png"}
+    assert kept == {"notes.txt", "roc_reco.pdf", "roc_truth.pdf", "roc_truth.png", "final_roc.pdf", "final_roc.png"}
 
 
 def test_a_damaged_cache_part_is_noticed_and_made_again(tmp_path):
@@ -169,7 +169,8 @@ def test_awkward_names_stay_text_and_stay_in_the_folder(tmp_path):
     config = toys.write_analysis(tmp_path, studies=studies, views=views, style={"experiment": "STAR", "label": name})
     result = command("run", config, "--out", tmp_path / "out", "--set", r"samples.aa.label=_$\bad$")
     assert result.exit_code == 0 and name in result.stdout
-    assert {path.parent.parent for path in tmp_path.rglob("*.png")} == {tmp_path / "out/figures"}
+    of_studies = [path for path in tmp_path.rglob("*.png") if not path.name.startswith("inputs_")]
+    assert {path.parent.parent for path in of_studies} == {tmp_path / "out/figures"}
 
 
 def test_check_prints_the_cost_without_computing_or_tensorflow(done, tmp_path):

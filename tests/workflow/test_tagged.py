@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import toys
+from support.numbers import assert_same_numbers
 
 import jqexp
 from jqexp import InputError
@@ -108,6 +109,18 @@ def test_stray_jets_cancel_against_a_reference_class(config):
     assert truth.values[0] < -3 * truth.stat[0] and truth.values[-1] > 3 * truth.stat[-1]
     assert np.diff(truth.edges) @ truth.values == pytest.approx(0, abs=0.06)
     assert np.abs(pulls(studies["corrected"].classes["aa"], truth)).max() < 2.5
+
+
+@pytest.mark.parametrize("method", ["bayes", "bin_by_bin"])
+def test_a_release_has_the_tags_and_the_reference_class(config, tmp_path, method):
+    keys = {"observable": "pt", "bins": [20, 35, 50, 80, 150], "normalise": "tags"}
+    study = BALANCE | keys | {"reference": {"pt": [50, 62]}, "correct": CORRECT | {"type": method, "export": True}}
+    systematics = {"scale": {"samples.mc.jet_energy": {"scale": 1.02}}}
+    whole = config | {"studies": {"s": study}, "systematics": systematics}
+    run = jqexp.Analysis(whole, cache=config["data_dir"] / "cache").run(tmp_path).studies["s"]
+    released = jqexp.load_unfolded(tmp_path, "s").spectrum(**keys)
+    assert_same_numbers(released.classes["aa"], run.classes["aa"], but={"jets", "effective_jets"})
+    assert released.selection == run.selection
 
 
 def test_a_classifier_takes_a_tagged_view_and_a_cut(config):

@@ -182,5 +182,5 @@ def test_windows_and_class_views_reach_every_output_and_the_resolved_config(conf
     assert (tmp_path / "out/figures/s/spectrum_aa-reco_pp-plain_pt_100_140.png").exists()
     assert FullSubmissionValidator().validate(directory=str(tmp_path / "out/hepdata"))
     table = (tmp_path / "out/hepdata/table_7.yaml").read_text()
-    assert "100 - 140" in table and "0.2 or 0.4" in table and "sys,global" in table
+    assert "100 - 140" in table and "0.2, 0.4" in table and "sys,global" in table
     assert jqexp.Analysis(tmp_path / "out/resolved_config.yaml").run().studies == results.studies
