@@ -2,7 +2,7 @@
 # into, triggered pp data that are not embedded, and a pp simulation in pT-hat bins.
 #
 #   jqexp toy-run run
-#   jqexp run analysis_configs/minimum_bias_run.yaml --set data_dir=$PWD/run
+#   jqexp run analysis_configs/minimum_bias_run.yaml
 #
 # The exposures and cross sections are those of that toy run.
 schema: 1
@@ -12,15 +12,16 @@ data_dir: ../run
 
 samples:
   pbpb:
-    label: Pb-Pb
     files: pbpb/*.root
     reader: {type: jagged, detector: &tracks {pt: trk_pt, eta: trk_eta, phi: trk_phi}, scalars: {centrality: centrality, vz: vz}}
+    conditions: {system: Pb-Pb, centrality: 0-10%}
     exposure: {t_aa: 25.0, error: 0.01}
   minbias: {like: pbpb, files: minbias/*.root}
   pp:
     files: pp/*.root
     reader: {type: jagged, detector: *tracks, scalars: {vz: vz, trig: trig}}
     select: {trigger: "bit(trig, 1)"}
+    conditions: {system: pp}
     exposure: {luminosity: 6.6667e6, error: 0.02}
   simulation:
     pthat_bins:
@@ -74,9 +75,11 @@ studies:
     observable: girth
     bins: [0, 0.015, 0.025, 0.04, 0.06, 0.2]
     correct: {type: bayes, to: small_truth, response: {pbpb: mc_pbpb, pp: mc_pp}}
-  wide_girth: {like: girth, views: [{pbpb: reco, pp: plain}], bins: [0, 0.03, 0.05, 0.08, 0.12, 0.4], correct.to: truth}
-  raa_omnifold: {like: raa, correct.type: omnifold}
-  girth_omnifold: {like: girth, correct.type: omnifold}
+    figure: {beside: [wide_girth]}
+  wide_girth: {like: girth, views: [{pbpb: reco, pp: plain}], bins: [0, 0.03, 0.05, 0.08, 0.12, 0.4], correct.to: truth, figure: {}}
+  raa_omnifold: {like: raa, correct.type: omnifold, hepdata: false}
+  # Its unfolded jets are the unbinned release.
+  girth_omnifold: {like: girth, correct.type: omnifold, correct.export: true, figure: {}}
   information:
     type: roc
     views: [{pbpb: small_reco, pp: small_plain}]
@@ -93,4 +96,4 @@ systematics:
     smooth: 1
   pbpb_tracking: {samples.mc_pbpb.steps.tracking.aa: 0.776, smooth: 1}
 
-style: {label: Toy, sqrt_s_nn: 5.02}
+style: {label: Toy, sqrt_s_nn: 5.02, jets: charged-particle}

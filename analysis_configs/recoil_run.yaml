@@ -7,14 +7,14 @@ name: recoil_run
 
 samples:
   photon_pbpb:
-    label: Pb-Pb
+    conditions: {system: Pb-Pb, centrality: 0-10%}
     files: photon/pbpb.root
     reader:
       type: jagged
       detector: &tracks {pt: trk_pt, eta: trk_eta, phi: trk_phi}
       scalars: {centrality: centrality, vz: vz, photon_pt: photon_pt, photon_eta: photon_eta, photon_phi: photon_phi}
   photon_pp:
-    label: pp
+    conditions: {system: pp}
     files: photon/pp.root
     reader: {type: jagged, detector: *tracks, scalars: {photon_pt: photon_pt, photon_eta: photon_eta, photon_phi: photon_phi}}
   photon_mc_pp:

@@ -9,7 +9,8 @@ data_dir: data
 
 samples:
   aa:  # jet-triggered or skimmed Pb-Pb data
-    label: Pb-Pb
+    conditions: {system: Pb-Pb, centrality: 0-10%}
+    # blind: true  # hides the central values until the review is done
     files: [pbpb/*.root]
     reader: alice_run2
     select:
@@ -21,6 +22,7 @@ samples:
   pp:
     like: aa
     label: pp embedded
+    conditions: {system: pp}
     files: [pp/*.root]
     select.events: is_ev_rej == 0 and abs(vz) < 10
     steps:
@@ -82,4 +84,4 @@ systematics:
   pp_tracking: {samples.plain_mc.steps: {loss: {type: tracker, efficiency: 0.97}}}
   subtraction: [{views.reco.subtract.max_distance: 0.05}, {views.reco.subtract.max_distance: 0.7}]
 
-style: {experiment: ALICE, label: Work in progress, sqrt_s_nn: 5.02, system: Pb-Pb, centrality: 0-10%, jets: charged-particle}
+style: {experiment: ALICE, label: Work in progress, sqrt_s_nn: 5.02, jets: charged-particle}

@@ -9,7 +9,8 @@ data_dir: data
 
 samples:
   aa:  # jet-triggered or skimmed Pb-Pb data
-    label: Pb-Pb
+    conditions: {system: Pb-Pb, centrality: 0-10%}
+    # blind: true  # hides the central values until the review is done
     files: [pbpb/*.root]
     reader: alice_o2
     select:
@@ -22,6 +23,7 @@ samples:
   pp:
     like: aa
     label: pp embedded
+    conditions: {system: pp}
     files: [pp/*.root]
     select.events: bit(event_selection, 0) and abs(vz) < 10
     steps:
@@ -84,4 +86,4 @@ systematics:
   pp_tracking: {samples.plain_mc.steps: {loss: {type: tracker, efficiency: 0.97}}}
   subtraction: [{views.reco.subtract.max_distance: 0.05}, {views.reco.subtract.max_distance: 0.7}]
 
-style: {experiment: ALICE, label: Work in progress, sqrt_s_nn: 5.36, system: Pb-Pb, centrality: 0-10%, jets: charged-particle}
+style: {experiment: ALICE, label: Work in progress, sqrt_s_nn: 5.36, jets: charged-particle}

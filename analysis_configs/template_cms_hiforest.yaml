@@ -9,7 +9,8 @@ data_dir: data
 
 samples:
   aa:  # jet-triggered or skimmed Pb-Pb data
-    label: Pb-Pb
+    conditions: {system: Pb-Pb, centrality: 0-10%}
+    # blind: true  # hides the central values until the review is done
     files: [pbpb/*.root]
     reader: {type: hiforest, tracks: true}  # without `tracks`, particle-flow candidates
     select:
@@ -22,6 +23,7 @@ samples:
   pp:
     like: aa
     label: pp embedded
+    conditions: {system: pp}
     files: [pp/*.root]
     select.events: pprimaryVertexFilter and abs(vz) < 15
     steps:
@@ -84,4 +86,4 @@ systematics:
   pp_tracking: {samples.plain_mc.steps: {loss: {type: tracker, efficiency: 0.97}}}
   subtraction: [{views.reco.subtract.max_distance: 0.05}, {views.reco.subtract.max_distance: 0.7}]
 
-style: {experiment: CMS, label: Work in progress, sqrt_s_nn: 5.02, system: Pb-Pb, centrality: 0-10%, jets: charged-particle}
+style: {experiment: CMS, label: Work in progress, sqrt_s_nn: 5.02, jets: charged-particle}
