@@ -56,6 +56,14 @@ def test_the_demo_finds_the_toy_and_calls_it_a_toy(results):
         assert truth.chi2 < 3 * truth.ndf
 
 
+@pytest.mark.draws
+def test_a_ratio_of_falling_spectra_has_a_linear_axis(results):
+    figures = jqexp.plot(results, "raa")
+    (overlay,) = (figure for name, figure in figures.items() if name.startswith("overlay"))
+    assert [each.axes[0].get_yscale() for each in (overlay, figures["final_ratio"])] == ["linear", "linear"]
+    assert figures["final_spectra"].axes[0].get_yscale() == "log"
+
+
 def test_the_manuals_examples_run_on_the_demos_release(demo, results, monkeypatch, tmp_path):
     (tmp_path / "demo").symlink_to(demo.parent)
     monkeypatch.chdir(tmp_path)

@@ -31,6 +31,9 @@ _SIZES = {
     "font.size": 17,
     "axes.labelsize": 19,
     "axes.labelpad": 4,
+    # ATLAS's style would widen every axis to round numbers, and take a power of ten out of 0.05.
+    "axes.autolimit_mode": "data",
+    "axes.formatter.limits": (-5, 6),
     "axes.titlesize": 15,
     "xtick.labelsize": 16,
     "ytick.labelsize": 16,
@@ -187,6 +190,8 @@ class Canvas:
         """The experiment and these lines."""
         style = self.results.style
         above: dict[str, Any] = {"textcoords": "offset points", "va": "bottom"}
+        # An axis's power of ten stands where the text begins.
+        axes.yaxis.get_offset_text().set(x=-0.01, ha="right")
         body = "\n".join(filter(None, lines))
         text = axes.annotate(body, (0, 1), (0, 10), "axes fraction", fontsize=14, **above)
         if has_failed:

@@ -49,7 +49,7 @@ def overlay_figures(result: SpectrumResult, whole: Canvas) -> Iterator[tuple[Nam
         bottom.use_sticky_edges = False
         bottom.margins(y=0.15)
         bottom.set_ylabel(f"Over\n{label}", loc="center", fontsize=14)
-        scale_y(top, result, [points.values, *(each.values for each in tables)])
+        scale_y(top, result, [points.values, *(each.values for each in tables)], isinstance(points, Ratio))
         top.set_ylabel("Ratio" if isinstance(points, Ratio) else density_label(result))
         legend(top, entries, loc="best")
         scale_x(bottom, result)

@@ -160,8 +160,8 @@ def is_falling(result: SpectrumResult, shown: Sequence[Sequence[float]]) -> bool
     return result.observable == "pt" or bool(can_fall and positive.max() > _LINEAR_RANGE * positive.min())
 
 
-def scale_y(axes: Axes, result: SpectrumResult, shown: Sequence[Sequence[float]]) -> None:
-    if is_falling(result, shown):
+def scale_y(axes: Axes, result: SpectrumResult, shown: Sequence[Sequence[float]], is_ratio: bool = False) -> None:
+    if is_falling(result, shown) and not is_ratio:
         axes.set_yscale("log")
     else:
         axes.set_ylim(1.2 * np.nanmin(np.concatenate([[0], *shown])), axes.get_ylim()[1] * 1.15)
