@@ -135,6 +135,7 @@ def _stability(canvas: Canvas, reports: Mapping[str, InputReport]) -> Figure:
             entries.append((drawn, label))
         axes.axhline(1, color="0.5", linewidth=1)
         axes.margins(y=0.35)
+        axes.set_xlim(-0.5, len(places) - 0.5)
         ticks = places[:: -(-len(places) // _MOST_TICKS)]
         # The end of a file's name tells it from the others.
         labels = [plain(stability.names[each].removesuffix(".root")[-12:]) for each in ticks]
