@@ -39,6 +39,16 @@ def test_a_leading_jet_tags_its_event_even_without_a_partner():
     assert found(events, tag=tag | {"only_hardest": True}).jets.pt == pytest.approx([70])
 
 
+def test_a_dijet_is_the_two_hardest_jets_and_a_hadrons_partner_the_hardest_opposite_one():
+    events = toys.events(
+        toys.rows([(150, 0, 0), (100, 0, 2.2), (60, 0, -3.1)], [(150, 0, 0), (120, 0, 3), (50, 0.9, 3)])
+    )
+    tag = {"pt": [130, 200], "min_dphi": 2.75, "only_hardest": True}
+    dijets = found(events, tag=tag | {"type": "leading_jet"})
+    assert dijets.jets.pt == pytest.approx([120]) and dijets.is_tagged.all()
+    assert found(events, tag=tag | {"type": "hadron"}).jets.pt == pytest.approx([60, 120])
+
+
 def test_a_trigger_hadron_is_drawn_evenly_and_alike_at_both_levels():
     random = np.random.default_rng(1)
     eta, phi = random.uniform(-0.9, 0.9, (2, 9000))

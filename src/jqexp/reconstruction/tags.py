@@ -64,6 +64,7 @@ class Tag(Plugin):
     """A tag is the one object of an event that its jets recoil against. The tag's own jet is not among the view's."""
 
     kind: ClassVar[str] = "tag"
+    partner_name: ClassVar[str] = "Hardest jet"
     pt: Window
     """The window `[low, high]` in GeV in which the tag's pT must lie for the event to be tagged."""
     max_eta: PositiveFloat | None = None
@@ -71,7 +72,9 @@ class Tag(Plugin):
     min_dphi: Annotated[float, Field(ge=0, le=np.pi)] = 0.0
     """Only jets at least this far from the tag in azimuth are kept, in radians from 0 to pi."""
     only_hardest: bool = False
-    """Whether to keep only the hardest of those jets in each event."""
+    """Whether to keep only the hardest of those jets in each event. Beside a `leading_jet`, that must be the event's
+    second jet: if the second is closer than `min_dphi`, a third does not take its place.
+    """
 
     @abstractmethod
     def find(self, scene: Scene) -> Tags: ...
@@ -95,23 +98,38 @@ class Tag(Plugin):
         nearest = np.full(len(is_tagged), np.inf)
         np.fmin.at(nearest, event, distance)
         is_tags_own = (distance == nearest[event]) & (distance < jets.radius)
-        is_recoiling = is_tagged[event] & (dphi >= self.min_dphi) & ~is_tags_own
+        is_candidate = is_tagged[event] & ~is_tags_own
+        is_opposite = dphi >= self.min_dphi
         if self.only_hardest:
-            numbers = np.flatnonzero(is_recoiling)
-            _, first = np.unique(event[numbers], return_index=True)
-            return np.isin(np.arange(len(jets)), numbers[first])
-        return is_recoiling
+            return self.partners(event, is_candidate, is_opposite)
+        return is_candidate & is_opposite
+
+    def partners(self, event: Ints, is_candidate: Mask, is_opposite: Mask) -> Mask:
+        """Mark each event's one jet for `only_hardest`, which is the hardest of those that are opposite the tag."""
+        return _first_in_event(event, is_candidate & is_opposite)
 
     def caption(self) -> str:
-        which = "Hardest jet" if self.only_hardest else "Jets"
+        which = self.partner_name if self.only_hardest else "Jets"
         where = f"over {self.min_dphi:.3g} in azimuth from" if self.min_dphi else "in events with"
         return f"{which} {where} a {self.noun()} of {self.pt[0]:g} to {self.pt[1]:g} GeV"
+
+
+def _first_in_event(event: Ints, is_wanted: Mask) -> Mask:
+    """Mark the first wanted jet of each event. Jets come by falling pT, so that is the hardest."""
+    numbers = np.flatnonzero(is_wanted)
+    _, first = np.unique(event[numbers], return_index=True)
+    return np.isin(np.arange(len(event)), numbers[first])
 
 
 class LeadingJet(Tag):
     """The hardest jet that the view would have without a tag."""
 
     type: Literal["leading_jet"] = "leading_jet"
+    partner_name: ClassVar[str] = "Subleading jet"
+
+    def partners(self, event: Ints, is_candidate: Mask, is_opposite: Mask) -> Mask:
+        """A dijet is the event's two hardest jets, if those are back to back (arXiv:2205.00682)."""
+        return _first_in_event(event, is_candidate) & is_opposite
 
     def find(self, scene: Scene) -> Tags:
         _, hardest = np.unique(scene.event_of_jet, return_index=True)
