@@ -64,6 +64,7 @@ def config(tmp_path_factory):
 
 
 BALANCE = {"type": "spectrum", "observable": "balance", "bins": [0.1, 0.5, 0.7, 1.2], "normalise": "tags"}
+BALANCE["pt"] = [15, 1000]
 CORRECT = {"type": "bayes", "to": "truth", "response": "mc", "closure": False, "detector_pt": [15, 1000]}
 
 
@@ -111,10 +112,27 @@ def test_stray_jets_cancel_against_a_reference_class(config):
     assert np.abs(pulls(studies["corrected"].classes["aa"], truth)).max() < 2.5
 
 
+def test_each_class_has_its_own_reference_scale(config):
+    per_tag = BALANCE | {"classes": ["aa", "true"], "observable": "pt", "bins": [20, 50, 150]}
+    scales = {"aa": 0.8, "true": 1.1}
+    views = config["views"] | {"low": {"from": "detector", "tag": PHOTON | {"pt": [50, 62]}}}
+    studies = run(
+        config | {"views": views},
+        high=per_tag,
+        low=per_tag | {"views": "low"},
+        difference=per_tag | {"reference": {"pt": [50, 62], "scale": scales}},
+    )
+    for name, scale in scales.items():
+        high, low, difference = (np.array(each.classes[name].values) for each in studies.values())
+        assert difference == pytest.approx(high - scale * low)
+    assert studies["difference"].selection[-1].startswith("Less 0.8 (aa), 1.1 (true) times")
+
+
 @pytest.mark.parametrize("method", ["bayes", "bin_by_bin"])
 def test_a_release_has_the_tags_and_the_reference_class(config, tmp_path, method):
     keys = {"observable": "pt", "bins": [20, 35, 50, 80, 150], "normalise": "tags"}
-    study = BALANCE | keys | {"reference": {"pt": [50, 62]}, "correct": CORRECT | {"type": method, "export": True}}
+    reference = {"pt": [50, 62], "scale": {"aa": 0.9} if method == "bayes" else 1}
+    study = BALANCE | keys | {"pt": None, "reference": reference, "correct": CORRECT | {"type": method, "export": True}}
     systematics = {"scale": {"samples.mc.jet_energy": {"scale": 1.02}}}
     whole = config | {"studies": {"s": study}, "systematics": systematics}
     run = jqexp.Analysis(whole, cache=config["data_dir"] / "cache").run(tmp_path).studies["s"]
@@ -139,6 +157,7 @@ REFUSED = {
         "against": {"observable": {"type": "expression", "formula": "true_eta"}, "bins": [-1, 1]}
     },
     "no scalar 'girht'.*girth": {"where": "girht > 0.1", "normalise": "bins"},
+    "one scale for each of: aa": {"reference": {"pt": [50, 62], "scale": {"pp": 1}}},
     "needs a tag": {"views": "plain"},
     "same kind of tag": {"correct": CORRECT | {"to": "plain"}, "observable": "pt", "normalise": "bins"},
 }
@@ -170,7 +189,8 @@ def test_the_jets_v2_is_not_the_backgrounds(tmp_path):
         measured = {f"track_{key}": values for key, values in toys.branches(jets.overlay(lump)).items()}
         toys.write_tree(tmp_path / f"{name}.root", toys.branches(jets, psi2=psi) | measured, seed=name)
     reader = toys.READER | {"detector": {key: f"track_{key}" for key in KINEMATICS}, "scalars": {"psi2": "psi2"}}
-    study = {"type": "spectrum", "classes": "aa", "views": "reco", "pt": [55, 120], "replicas": 40, "correct": CORRECT}
+    study = {"type": "spectrum", "classes": "aa", "views": "reco", "pt": [55, 120], "replicas": 40}
+    study["correct"] = CORRECT | {"detector_pt": [30, 1000]}
     study |= {"observable": {"type": "plane_angle", "resolution": 0.8}, "bins": [0, 0.5, 1.1, 1.571]}
     config = {
         "data_dir": tmp_path,

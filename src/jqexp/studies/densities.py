@@ -66,12 +66,12 @@ class SpectrumEntries:
 
 @dataclass(frozen=True)
 class Densities:
-    """The numbers of the panel with this number. `reference_scale` is that of a reference class, if there is one."""
+    """The numbers of the panel with this number. With reference triggers, each class has a `reference_scale`."""
 
     panel: int
     edges: list[float]
     normalise: Normalisation
-    reference_scale: float | None = None
+    reference_scale: Mapping[str, float] | None = None
 
     def net(self, classes: Mapping[str, Histograms], name: str) -> Histograms:
         """A class's histograms, less its reference class's at the same number of tags (arXiv:1506.03984):
@@ -82,7 +82,7 @@ class Densities:
         if self.reference_scale is None:
             return signal
         reference = classes[name + REFERENCE]
-        share = self.reference_scale * ratio(np.asarray(signal[EXPOSURE]), np.asarray(reference[EXPOSURE]))
+        share = self.reference_scale[name] * ratio(np.asarray(signal[EXPOSURE]), np.asarray(reference[EXPOSURE]))
         return {key: each if key == EXPOSURE else each - share * reference[key] for key, each in signal.items()}
 
     def counted(self, histograms: Histograms) -> float:

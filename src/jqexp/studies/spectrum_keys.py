@@ -45,8 +45,18 @@ class ReferenceClass(Model):
 
     pt: Window
     """The pT window of its tags, in GeV."""
-    scale: PositiveFloat = 1.0
-    """The factor on its yield, c_ref."""
+    scale: PositiveFloat | dict[str, PositiveFloat] = 1.0
+    """The factor on its yield, c_ref, or a mapping that gives each class its own."""
+
+    def scale_of(self, name: str) -> float:
+        return self.scale[name] if isinstance(self.scale, dict) else self.scale
+
+    def caption(self) -> str:
+        if isinstance(self.scale, dict):
+            factors = ", ".join(f"{scale:g} ({name})" for name, scale in self.scale.items())
+        else:
+            factors = f"{self.scale:g}"
+        return f"Less {factors} times the yield for tags of {self.pt[0]:g} to {self.pt[1]:g} GeV"
 
     def name_of(self, view: str) -> str:
         return f"{view} (tag of {self.pt[0]:g} to {self.pt[1]:g} GeV)"
@@ -103,6 +113,12 @@ class SpectrumKeys(CorrectableStudy):
             raise error_at(("correct",), f"'{correct.type}' cannot correct many entries for a jet")
         if correct.export:
             raise error_at(("correct", "export"), "weights for jets do not give this result; export it with omnifold")
+        return self
+
+    @model_validator(mode="after")
+    def _scales_name_the_classes(self) -> Self:
+        if self.reference and isinstance(self.reference.scale, dict) and set(self.reference.scale) != set(self.classes):
+            raise error_at(("reference", "scale"), f"give one scale for each of: {', '.join(self.classes)}")
         return self
 
     @model_validator(mode="after")
@@ -226,8 +242,7 @@ class SpectrumKeys(CorrectableStudy):
     def selection(self, views: Mapping[str, View]) -> list[str]:
         lines = super().selection(views)
         if self.reference:
-            low, high = self.reference.pt
-            lines.append(f"Less {self.reference.scale:g} times the yield for tags of {low:g} to {high:g} GeV")
+            lines.append(self.reference.caption())
         return lines
 
     def check_views(self, views: Mapping[str, View]) -> None:

@@ -29,7 +29,8 @@ class SpectrumRecords:
 
     def densities(self, panel: int) -> Densities:
         keys = self.keys
-        return Densities(panel, keys.bins, keys.normalisation(), keys.reference.scale if keys.reference else None)
+        scales = {name: keys.reference.scale_of(name) for name in keys.classes} if keys.reference else None
+        return Densities(panel, keys.bins, keys.normalisation(), scales)
 
     def judged(self, unfolded: ClassSums, tolerance: float, view: str) -> tuple[list[ClassSums], list[Verdict]]:
         """For each panel the sums with only the closure tests that enter its error, and the verdicts of all."""
