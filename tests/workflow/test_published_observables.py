@@ -20,6 +20,15 @@ def keys(text):
     return Document.parse("{" + text + "}", "row").data
 
 
+def bins_of(study):
+    """Bins of a pT must lie within the stored jets and the tag's window."""
+    if "formula: tag_pt" in study:
+        return [100, 150, 1000]
+    if study.startswith("observable: pt"):
+        return [15, 60, 1000]
+    return [0.32, 0.7, 1] if study.startswith("observable: balance") else [0, 0.15, 1000]
+
+
 def write_dijets(path, seed):
     """Some with a second prong 0.5 from the first jet. The photon and the pi0 point along that jet."""
     random = np.random.default_rng(seed)
@@ -52,7 +61,7 @@ def studies(tmp_path_factory):
         # Rows with the same view share it.
         name = f"view {[row[2] for row in ROWS].index(view)}"
         views[name] = {"like": "jets"} | keys(view)
-        listed[str(number)] = {"type": "spectrum", "views": name, "bins": [0, 0.15, 1000]} | keys(study)
+        listed[str(number)] = {"type": "spectrum", "views": name, "bins": bins_of(study)} | keys(study)
     config = {
         "data_dir": folder,
         "samples": {
