@@ -18,6 +18,10 @@ _NO_PTHAT = [999]
 _MOMENTUM = {"pt": "fPt", "eta": "fEta", "phi": "fPhi"}
 _SUBGENERATOR = ("fGetSubGeneratorId", "fSubGeneratorId")
 _TRUTH_INDEX = ("fIndexJMcCollisions", "fIndexJMCCollisions")
+# A simulation's collisions repeat their weight and their generator in this table, in case the truth is not stored.
+# Since January 2025 measured collisions have it too, filled with a dummy.
+_GENERATOR_COPY = "O2jcollisionmcinfo"
+_DUMMY_WEIGHT = -1
 
 
 class AliceO2(Preset):
@@ -47,7 +51,7 @@ class AliceO2(Preset):
     """
     where: str | None = None
     """A condition on the scalars that says which events are collisions. Left out, it is `subgenerator != 0` in files
-    that have that scalar, which drops the gap events.
+    that have that scalar, which drops the gap events. A simulation without its truth also needs a positive weight.
     """
     hybrid_bit: Literal[3, 4] | None = None
     """The bit of `fTrackSel` that marks a hybrid track: 4, or 3 in files from before August 2024. Null tells it from
@@ -68,14 +72,21 @@ class AliceO2(Preset):
         settings["scalars"] = _collision_scalars(frame.table(events))
         if frame.find(tracks := self.own_tree("detector") or self.tree or "O2jtrack"):
             settings["detector"] = self._tracks(filled, tracks, frame.table(events))
-        # A simulation's collisions repeat their weight and their generator here, in case the truth is not stored.
-        if frame.find(copies := "O2jcollisionmcinfo"):
-            settings = _with_generator(settings, frame, copies)
+        if _has_simulated_weights(filled):
+            settings = _with_generator(settings, frame, _GENERATOR_COPY)
+        copied_weight = settings.get("weight")
         if frame.find(particles := self.own_tree("truth") or "O2jmcparticle"):
             settings = self._with_truth(settings, frame, particles)
+        conditions = []
         if "subgenerator" in settings["scalars"]:
             # Sub-generator 0 makes the minimum-bias events that fill the gaps between the hard ones.
-            settings["where"] = "subgenerator != 0"
+            conditions.append("subgenerator != 0")
+        if copied_weight and settings["weight"] == copied_weight:
+            # A collision that was reconstructed without a generated one has the weight 0, or in early files -1.
+            settings["scalars"]["generator_weight"] = copied_weight
+            conditions.append("generator_weight > 0")
+        if conditions:
+            settings["where"] = " and ".join(conditions)
         return settings
 
     def _tracks(self, filled: Sequence[Frame], tree: str, collisions: Table) -> Settings:
@@ -125,6 +136,14 @@ def _collision_scalars(table: Table) -> Settings:
     )
     scalars: Settings = {name: {"branch": branch, "missing": _NO_CENTRALITY} for name, branch in centralities.items()}
     return present(table, vz="fPosZ", event_selection="fEventSel", subgenerator=_SUBGENERATOR) | scalars
+
+
+def _has_simulated_weights(filled: Sequence[Frame]) -> bool:
+    """Return whether any collision has a weight from a generator, and not the dummy of measured ones."""
+    if not filled[0].find(_GENERATOR_COPY):
+        return False
+    tables = (frame.table(_GENERATOR_COPY) for frame in filled)
+    return any((table.numbers("fWeight") != _DUMMY_WEIGHT).any() for table in tables if table.has("fWeight"))
 
 
 def _with_generator(settings: Settings, frame: Frame, tree: str) -> Settings:
