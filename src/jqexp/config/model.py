@@ -1,9 +1,12 @@
 """The validated config."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from jqexp.config.pt_ranges import check_pt_ranges, check_tag_window
 from jqexp.config.samples import Name, Sample
 from jqexp.config.systematics import Systematic
 from jqexp.core.errors import InputError, suggest
@@ -11,7 +14,7 @@ from jqexp.core.plugins import Acceptance, ConfigPath, Model, chosen_from, error
 from jqexp.corrections.base import Correction
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
-from jqexp.reconstruction.tags import TAG_SCALARS, LeadingJet
+from jqexp.reconstruction.tags import TAG_SCALARS
 from jqexp.reconstruction.views import MIXED, WIDEST_TURNED, View, definition_of, lineage, tag_of
 from jqexp.results.style import Style, panels_problem
 from jqexp.simulation.embedding import Embed, FromPool, Mix
@@ -120,6 +123,7 @@ class Config(Model):
             for need in study.mixed_needs(self.is_embedded, self.views):
                 self.views[need.view] = self.views[need.view.removesuffix(MIXED)].model_copy(update={"mixed": True})
             self._check_definitions(name)
+            self._check_pt_ranges(name)
             self._check_exposures(name)
             self._check_references(name)
             self._check_class_names(name)
@@ -154,10 +158,6 @@ class Config(Model):
     def _check_definitions(self, name: str) -> None:
         study = self.studies[name]
         for need in study.needs():
-            min_pt = self.definition_of(need.view).min_pt
-            if study.pt and study.pt[0] < min_pt:
-                message = f"the window starts below jets.min_pt ({min_pt:g}), where no jets are stored"
-                raise error_at(("studies", name, "pt"), message)
             radius = self.definition_of(need.view).radius
             for correction in parts_of(study, Correction):
                 true_radius = self.definition_of(correction.to).radius
@@ -172,12 +172,17 @@ class Config(Model):
                     message = f"'{correction.to}' and '{need.view}' must have the same kind of tag, or none"
                     raise error_at(("studies", name, "correct", "to"), message)
 
+    def _check_pt_ranges(self, name: str) -> None:
+        study = self.studies[name]
+        samples = {need.sample: self.samples[self.split_half(need.sample)[0]] for need in study.needs()}
+        with _within("studies", name):
+            check_pt_ranges(study, samples, self.views, self.jets)
+
     def _check_view(self, name: str) -> None:
         view = self.views[name]
         definition = self.definition_of(name)
-        if isinstance(view.tag, LeadingJet) and view.tag.pt[0] < definition.min_pt:
-            message = f"the window starts below jets.min_pt ({definition.min_pt:g}), where no jets are found"
-            raise error_at(("views", name, "tag", "pt"), message)
+        with _within("views", name):
+            check_tag_window(view, definition.min_pt)
         if view.background_from == "turned_cones" and definition.radius > WIDEST_TURNED:
             message = "cones of this radius overlap the jet; use mixed_events"
             raise error_at(("views", name, "background_from"), message)
@@ -273,6 +278,16 @@ class Config(Model):
         samples = _covering(self.samples, edge)
         edge = min([edge, *(step.max_eta for step in parts_of(samples, Acceptance))])
         return _covering(self.model_copy(update={"samples": samples}), edge)
+
+
+@contextmanager
+def _within(*place: str) -> Iterator[None]:
+    """Move an error at a key of one entry to that entry's `place` in the config."""
+    try:
+        yield
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise error_at((*place, *error["loc"]), error["msg"]) from None
 
 
 def _covering(value: Any, max_eta: float) -> Any:

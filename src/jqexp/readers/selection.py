@@ -53,7 +53,8 @@ class Selection(Model):
     that the reader gives.
     """
 
-    def _cuts(self, *places: str) -> list[Term]:
+    def cuts(self, *places: str) -> list[Term]:
+        """Return the single conditions under these keys, which all must hold."""
         return [cut for place in places if (text := getattr(self, place)) for cut in parse_cuts(text)]
 
     def check_names(self, reader: Reader) -> None:
@@ -70,25 +71,26 @@ class Selection(Model):
             "detector": read.get("detector") or read["truth"],
         }
         for place, names in known.items():
-            terms = [parse(self.weight or "1")] if place == "weight" else self._cuts(place)
+            terms = [parse(self.weight or "1")] if place == "weight" else self.cuts(place)
             for name in sorted({name for cut in terms for name in cut.names} - names):
                 raise error_at(("select", place), f"the reader gives no '{name}' here; {suggest(name, names)}")
 
     def __call__(self, read: ak.Array) -> Events:
         """The events and particles that pass, without neutrinos and particles of zero pT."""
-        is_kept = _passing(self._cuts("events"), event_values(read), len(read))
+        is_kept = _passing(self.cuts("events"), event_values(read), len(read))
         read = read if is_kept.all() else read[is_kept]
         return Events(
             ak.to_numpy(read.id),
             ak.to_numpy(read.group),
-            ak.to_numpy(read.weight) * self._factors(read),
+            self.weights(read),
             _scalars(read),
             self._particles(read, "truth") if "truth" in read.fields else Particles.of(np.zeros(len(read), int)),
             self._particles(read, "detector"),
-            _passing(self._cuts("trigger"), event_values(read), len(read)) if self.trigger else None,
+            _passing(self.cuts("trigger"), event_values(read), len(read)) if self.trigger else None,
         )
 
-    def _factors(self, read: ak.Array) -> Array:
+    def weights(self, read: ak.Array) -> Array:
+        """Return each event's weight as it was read, times the factor under `weight`."""
         scalars = _scalars(read)
         formula = parse(self.weight or "1")
         factors = formula.numbers(scalars)
@@ -98,11 +100,11 @@ class Selection(Model):
                 f"the weight '{self.weight}' is not finite in some event, or a value in it is missing; "
                 "drop such events under 'select.events'"
             )
-        return factors
+        return ak.to_numpy(read.weight) * factors
 
     def undecided(self, read: ak.Array) -> int:
         """How many events lack a scalar that the cuts use."""
-        used = {name for cut in self._cuts("events") for name in cut.names}
+        used = {name for cut in self.cuts("events") for name in cut.names}
         lacking = [np.isnan(values) for name, values in _scalars(read).items() if name in used]
         return int(np.any(lacking, axis=0).sum())
 
@@ -118,13 +120,13 @@ class Selection(Model):
                 particles, mass=np.full(len(particles.pt), PION_MASS if self.mass == "pion" else self.mass)
             )
             flat["mass"] = particles.mass
-        cuts = self._cuts("particles", level)
+        cuts = self.cuts("particles", level)
         is_visible = (particles.pt > 0) & ~np.isin(np.abs(particles.pid), NEUTRINOS)
         return particles.select(is_visible & _passing(cuts, _with_rapidity(flat, particles, cuts), len(is_visible)))
 
     def after_steps(self, events: Events) -> Events:
         """Cut again on the momenta, so that smeared and added particles meet the acceptance of data."""
-        cuts = [cut for cut in self._cuts("particles", "detector") if cut.names <= _KINEMATICS]
+        cuts = [cut for cut in self.cuts("particles", "detector") if cut.names <= _KINEMATICS]
         if not cuts:
             return events
         particles = events.detector
