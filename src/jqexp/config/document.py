@@ -1,5 +1,6 @@
 """YAML text to plain data, remembering the line of each key."""
 
+import re
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
@@ -15,6 +16,8 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 200_000
 
+_MERGE_KEY = re.compile(r"<<\.(\d+\.)?")
+
 Place = tuple[str, ...]
 
 
@@ -26,6 +29,9 @@ class Document:
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
     base: "Document | None" = None
+    written_at: dict[str, str] = field(default_factory=dict)
+    """For the dotted path of each plain value, the path where it was written. For an alias, that is its anchor's."""
+    _first_places: dict[Node, str] = field(default_factory=dict)
     _values: int = 0
 
     @classmethod
@@ -77,12 +83,20 @@ class Document:
         if isinstance(node, SequenceNode):
             self.lines |= {(*place, str(i)): item.start_mark.line + 1 for i, item in enumerate(node.value)}
             return [self._plain(item, (*place, str(i)), yaml) for i, item in enumerate(node.value)]
+        self._note_origin(node, place)
         if str(node.tag).endswith("timestamp"):
             return node.value
         try:
             return yaml.constructor.construct_object(node)
         except (ValueError, KeyError):
             raise InputError(f"{self.where(place)}: cannot read the value '{node.value[:40]}'") from None
+
+    def _note_origin(self, node: Node, place: Place) -> None:
+        """A value that `<<` merges in gives way to one that the mapping has itself."""
+        merged = _MERGE_KEY.sub("", ".".join(place))
+        first = self._first_places.setdefault(node, merged)
+        if "<<" not in place or merged not in self.written_at:
+            self.written_at[merged] = first
 
     def _mapping(self, node: MappingNode, place: Place, yaml: YAML) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from jqexp.config.document import Document, Place, to_yaml
+from jqexp.config.exposures import exposure_problem, uses_exposure
 from jqexp.config.extends import extended, over_its_base, with_files_placed
 from jqexp.config.model import Config
+from jqexp.config.origins import Origins
 from jqexp.config.patches import SECTIONS, apply_defaults, resolve_likes, set_path
 from jqexp.core.errors import InputError
 from jqexp.core.paths import absolute, with_home
@@ -62,7 +64,18 @@ def load(config: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> t
         path = with_home(Path(config))
         document = extended(path)
     source = Source(document, parse_overrides(overrides), path.parent)
-    return _validated(source, {}), source
+    validated = _validated(source, {})
+    # A systematic may vary a cut and keep the exposure, so only the config as it is written is checked.
+    _check_exposures(validated, source)
+    return validated, source
+
+
+def _check_exposures(config: Config, source: Source) -> None:
+    origins = Origins(source.document, source.overrides)
+    used = [name for study in config.studies.values() if uses_exposure(study) for name in study.classes]
+    for sample in dict.fromkeys(config.split_half(name)[0] for name in used):
+        if problem := exposure_problem(sample, config.samples, origins):
+            raise source.error(("samples", sample, "exposure"), problem)
 
 
 def _plain(value: Any) -> Any:
