@@ -16,7 +16,7 @@ Name = Annotated[str, Field(min_length=1, max_length=60)]
 
 
 class PtHatBin(Model):
-    """Files that were generated in one range of pT-hat. Each event's weight is scaled by cross section / entries."""
+    """Files that were generated in one range of pT-hat. Their weights are scaled to add up to its cross section."""
 
     files: OneOrMore[str]
     """The bin's files, written as a sample's are."""

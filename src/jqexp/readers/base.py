@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import awkward as ak
+import numpy as np
 
 from jqexp.core.arrays import Array, Floats, Mask
 from jqexp.core.errors import InputError
@@ -14,6 +15,8 @@ HOLES = "holes"
 DETECTOR_HOLES = "detector_holes"
 PICOBARN = 1e-9
 """In mb, the unit of the scalar `cross_section`."""
+# As many as a job reads at once, so that the particles of large events fit into memory.
+_ENTRIES_AT_ONCE = 1000
 
 
 class NoEvents(InputError):
@@ -85,3 +88,14 @@ class Reader(Plugin):
     @abstractmethod
     def read(self, path: str, start: int, stop: int) -> Entries:
         """The entries from `start` up to `stop`, with momenta in GeV."""
+
+    def weights(self, path: str, entries: int) -> Floats:
+        """Return the weights of all collisions in a file of this many entries.
+
+        This reads the whole file. A reader that can get at the weights alone should do so instead.
+        """
+        found = []
+        for start in range(0, entries, _ENTRIES_AT_ONCE):
+            read = self.read(path, start, min(start + _ENTRIES_AT_ONCE, entries))
+            found.append(read.weight if read.is_collision is None else read.weight[read.is_collision])
+        return np.concatenate(found)

@@ -1,14 +1,14 @@
 """The layout with one row per particle, and key columns that say which event it is in."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 import awkward as ak
 import numpy as np
 import pandas as pd
 
-from jqexp.core.arrays import Array, Ints, offsets_of
+from jqexp.core.arrays import Array, Floats, Ints, offsets_of
 from jqexp.core.errors import InputError
 from jqexp.core.particles import positions
 from jqexp.core.plugins import OneOrMore
@@ -111,25 +111,31 @@ class Flat(MappedReader):
             return contents_of(directory, self._index(path)[0])
 
     def read(self, path: str, start: int, stop: int) -> Entries:
-        def rows_of(tree: str) -> tuple[Ints, Array]:
-            runs = self._index(path)[1][tree]
-            own = np.flatnonzero((runs.event >= start) & (runs.event < stop))
-            own = own[np.argsort(runs.event[own], kind="stable")]
-            counts = np.bincount(runs.event[own] - start, np.diff(runs.offsets)[own], stop - start)
-            return positions(runs.offsets, own), counts.astype(np.int64)
-
         with open_root(path) as directory:
 
             def particles(_: str, mapping: ParticleMapping) -> ak.Array:
                 tree = mapping.tree or self.tree
-                return gather(Table.of(directory, tree, path), mapping, *rows_of(tree))
+                return gather(Table.of(directory, tree, path), mapping, *self._rows(path, tree, start, stop))
 
-            def scalar(named: Scalar) -> Array:
-                if self.events:
-                    return Table.of(directory, self.events, path).numbers(named.branch, start, stop)
-                rows, counts = rows_of(self._trees()[0])
-                if not counts.all():
-                    raise InputError(f"{path}: an event has no row in '{self._trees()[0]}', so no '{named.branch}'")
-                return at_rows(Table.of(directory, self._trees()[0], path), named.branch, rows[offsets_of(counts)[:-1]])
+            return self.entries(stop - start, particles, partial(self._scalar, directory, path, start, stop))
 
-            return self.entries(stop - start, particles, scalar)
+    def weights(self, path: str, entries: int) -> Floats:
+        with open_root(path) as directory:
+            return self.event_weights(entries, partial(self._scalar, directory, path, 0, entries))
+
+    def _rows(self, path: str, tree: str, start: int, stop: int) -> tuple[Ints, Array]:
+        """Return the rows of these events' particles in a tree, and each event's number of them."""
+        runs = self._index(path)[1][tree]
+        own = np.flatnonzero((runs.event >= start) & (runs.event < stop))
+        own = own[np.argsort(runs.event[own], kind="stable")]
+        counts = np.bincount(runs.event[own] - start, np.diff(runs.offsets)[own], stop - start)
+        return positions(runs.offsets, own), counts.astype(np.int64)
+
+    def _scalar(self, directory: Any, path: str, start: int, stop: int, named: Scalar) -> Array:
+        if self.events:
+            return Table.of(directory, self.events, path).numbers(named.branch, start, stop)
+        tree = self._trees()[0]
+        rows, counts = self._rows(path, tree, start, stop)
+        if not counts.all():
+            raise InputError(f"{path}: an event has no row in '{tree}', so no '{named.branch}'")
+        return at_rows(Table.of(directory, tree, path), named.branch, rows[offsets_of(counts)[:-1]])

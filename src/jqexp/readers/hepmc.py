@@ -75,9 +75,9 @@ class HepMC(TextReader):
         except ValueError as cause:
             raise LineError(block[0][0], str(cause)) from None
         rows = np.column_stack([unit * px, unit * py, unit * pz, unit * mass, pid])
-        return TextEvent(rows[is_final], self._weight(block), rows[is_hole], _scalars(block))
+        return TextEvent(rows[is_final], self.weight_of(block), rows[is_hole], _scalars(block))
 
-    def _weight(self, block: list[Line]) -> float:
+    def weight_of(self, block: list[Line]) -> float:
         weights = _weights(block)
         names = _weight_names(block, len(weights))
         if self.weight is not None:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, Literal, Self
 
 import awkward as ak
 import numpy as np
 from pydantic import model_validator
 
-from jqexp.core.arrays import Array, Ints, Mask, offsets_of
+from jqexp.core.arrays import Array, Floats, Ints, Mask, offsets_of
 from jqexp.core.errors import InputError
 from jqexp.core.particles import positions
 from jqexp.core.streams import key, mix
@@ -120,6 +121,15 @@ class Indexed(MappedReader):
             [np.concatenate([part.ids[0] for part in parts])] if self.truth_link else [],
             np.concatenate(is_collision),
         )
+
+    def weights(self, path: str, entries: int) -> Floats:
+        found = []
+        with open_root(path) as directory:
+            for frame in frames(directory, self.directories, path):
+                count = len(frame.table(self.events))
+                weights = self.event_weights(count, partial(self._scalar, frame, count=count))
+                found.append(weights[self._is_collision(frame, count)])
+        return np.concatenate(found)
 
     def _is_collision(self, frame: Frame, count: int) -> Mask:
         if self.where is None:

@@ -1,12 +1,13 @@
 """The layout with one entry per event and a list of particles in each."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import awkward as ak
 import numpy as np
 
-from jqexp.core.arrays import Array
+from jqexp.core.arrays import Array, Floats
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import OneOrMore
 from jqexp.readers.base import Contents, Entries, NoEvents
@@ -55,15 +56,19 @@ class Jagged(MappedReader):
     def read(self, path: str, start: int, stop: int) -> Entries:
         with open_root(path) as directory:
             tables = self._tables(directory, path)
-
-            def scalar(named: Scalar) -> Array:
-                tree, branch = named.place(self.tree)
-                return tables[tree].numbers(branch, start, stop, named.optional)
-
+            scalar = partial(self._scalar, tables, start, stop)
             entries = self.entries(
                 stop - start, lambda _, each: _particles(tables[each.tree or self.tree], each, start, stop), scalar
             )
             return replace(entries, ids=[scalar(each) for each in self.id or []])
+
+    def weights(self, path: str, entries: int) -> Floats:
+        with open_root(path) as directory:
+            return self.event_weights(entries, partial(self._scalar, self._tables(directory, path), 0, entries))
+
+    def _scalar(self, tables: dict[str, Table], start: int, stop: int, named: Scalar) -> Array:
+        tree, branch = named.place(self.tree)
+        return tables[tree].numbers(branch, start, stop, named.optional)
 
 
 def _require_count(table: Table, mapping: ParticleMapping) -> None:

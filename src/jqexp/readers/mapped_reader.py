@@ -7,7 +7,7 @@ import awkward as ak
 import numpy as np
 from pydantic import field_serializer, model_validator
 
-from jqexp.core.arrays import Array
+from jqexp.core.arrays import Array, Floats
 from jqexp.core.plugins import Model, OneOrMore
 from jqexp.readers.base import DETECTOR_HOLES, HOLES, Entries, Reader
 from jqexp.readers.mapping import IS_HOLE, ParticleMapping
@@ -119,5 +119,9 @@ class MappedReader(Reader):
                 collections[DETECTOR_HOLES if level == "detector" and self.truth else HOLES] = found[is_hole]
                 found = found[~is_hole]
             collections[level] = found
-        weight = self.weight.converted(scalar(self.weight)).astype(np.float64) if self.weight else np.ones(count)
-        return Entries(collections, weight, {name: each.converted(scalar(each)) for name, each in self.scalars.items()})
+        scalars = {name: each.converted(scalar(each)) for name, each in self.scalars.items()}
+        return Entries(collections, self.event_weights(count, scalar), scalars)
+
+    def event_weights(self, count: int, scalar: Callable[[Scalar], Array]) -> Floats:
+        """Return the weights of `count` events, from the layout's way of reading one scalar."""
+        return self.weight.converted(scalar(self.weight)).astype(np.float64) if self.weight else np.ones(count)

@@ -101,6 +101,10 @@ class TextReader(Reader):
     @abstractmethod
     def parse(self, block: list[Line]) -> TextEvent: ...
 
+    def weight_of(self, block: list[Line]) -> float:
+        """Return one event's weight. A format may find it without parsing the particles."""
+        return self.parse(block).weight
+
     def final_cross_section(self, path: str, line: int) -> float:
         """Of the event that starts on this line, for a format whose events do not carry it."""
         return math.nan
@@ -128,6 +132,10 @@ class TextReader(Reader):
         if count == 0:
             raise InputError(f"{path}: the file is empty, or holds no {self.type} events")
         return Contents(count, splittable=False)
+
+    def weights(self, path: str, entries: int) -> Floats:
+        with _naming(path):
+            return np.array([self.weight_of(block) for block in self.blocks(read_lines(path))], float)
 
     def read(self, path: str, start: int, stop: int) -> Entries:
         events = []
