@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from jqexp.config.exposures import uses_exposure
 from jqexp.config.load import Source, blamed_on, revalidated, varied
 from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.plugins import Acceptance, parts_of
-from jqexp.corrections.base import Correction
 from jqexp.reconstruction.views import lineage
 from jqexp.simulation.embedding import FromPool
-from jqexp.studies.base import Need, Study
+from jqexp.studies.base import Need
 from jqexp.workflow.acceptances import Acceptances
-from jqexp.workflow.biased_cuts import refuse_jet_dependent_cuts
 from jqexp.workflow.cache import Stored, cache_key, hashed_name
 from jqexp.workflow.chain import Chain, Chunk, Order
-from jqexp.workflow.inputs import SampleInputs, Surveyor
+from jqexp.workflow.inputs import SampleInputs, Surveyor, require_a_positive_weight
 from jqexp.workflow.pools import PoolPlan
 from jqexp.workflow.probe import Probe
 from jqexp.workflow.references import with_stored
+from jqexp.workflow.responses import check_responses
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,12 @@ class Plan:
     acceptances: Acceptances
     only: Sequence[Need] = ()
     """If given, these jets are planned in place of those that the studies read."""
+    is_variation: bool = False
 
     @classmethod
-    def of(cls, config: Config, source: Source, surveyor: Surveyor, only: Sequence[Need] = ()) -> "Plan":
+    def of(
+        cls, config: Config, source: Source, surveyor: Surveyor, only: Sequence[Need] = (), is_variation: bool = False
+    ) -> "Plan":
         """Opens and checks the files of every sample, so that none can fail an hour into a run."""
         inputs, studies, samples = {}, {}, {}
         for name, sample in config.samples.items():
@@ -89,10 +92,13 @@ class Plan:
                 studies[name] = with_stored(study)
                 studies[name].check_files()
         config = revalidated(config, source, {name: each.reader for name, each in inputs.items()}, studies)
+        for name, sample in config.samples.items():
+            with blamed_on(source, "samples", name):
+                require_a_positive_weight(sample, inputs[name])
         needs = only or [need for study in studies.values() for need in config.needs_of(study)]
         probe = Probe(config, inputs)
         if not only:
-            _check_responses(probe, source)
+            check_responses(probe, source, is_variation)
         acceptances = Acceptances.of(probe, source, needs)
         config = acceptances.fitted(config)
         for name, sample in config.samples.items():
@@ -113,7 +119,7 @@ class Plan:
             is_counted = any(config.split_half(each)[0] == name for each in counted)
             events = surveyor.cache / "jets" / _events_key(chain) if is_counted else None
             samples[name] = SamplePlan(chain, inputs[name], folders, pools, events)
-        return cls(config, source, surveyor, inputs, samples, acceptances, only)
+        return cls(config, source, surveyor, inputs, samples, acceptances, only, is_variation)
 
     @property
     def cache(self) -> Path:
@@ -121,7 +127,7 @@ class Plan:
 
     def again(self) -> "Plan":
         """Without the files that have been found bad since."""
-        return Plan.of(self.config, self.source, self.surveyor, self.only)
+        return Plan.of(self.config, self.source, self.surveyor, self.only, self.is_variation)
 
     def jets_key(self, view: str, sample: str) -> str:
         """A hash of all that these jets depend on."""
@@ -135,7 +141,7 @@ class Plan:
         """A hash of all that a study's result depends on."""
         study = self.config.studies[name]
         reads: list[object] = [self.jets_key(need.view, need.sample) for need in self.config.needs_of(study)]
-        for each in study.classes if study.needs_exposure() or _exports(study) else []:
+        for each in study.classes if uses_exposure(study) else []:
             reads.append([self.config.samples[self.config.split_half(each)[0]].exposure])
         return cache_key(study, self.config.seed, reads)
 
@@ -170,7 +176,7 @@ class Plan:
                 config = varied(self.source, name, patch)
                 with blamed_on(self.source, "systematics", name):
                     self._require_same_layout(config)
-                    plan = Plan.of(config, self.source, self.surveyor)
+                    plan = Plan.of(config, self.source, self.surveyor, is_variation=True)
                 changed = [study for study in config.studies if plan.study_key(study) != self.study_key(study)]
                 variations.append(Variation(name, plan, changed))
         return variations
@@ -212,30 +218,6 @@ class Plan:
         return warnings + [
             f"Skipped {why}" for sample in self.samples.values() for why in sample.inputs.skipped.values()
         ]
-
-
-def _exports(study: Study) -> bool:
-    return any(each.export for each in parts_of(study, Correction))
-
-
-def _check_responses(probe: Probe, source: Source) -> None:
-    """Each simulation that a correction to the truth level rests on, and the cuts of the classes that it corrects."""
-    config = probe.config
-    used_by: dict[str, str] = {}
-    corrected: dict[str, None] = {}
-    for name, study in config.studies.items():
-        for correction in parts_of(study, Correction):
-            if any(config.views[view].source == "truth" for view in lineage(correction.to, config.views)):
-                for each in study.classes:
-                    corrected[config.split_half(each)[0]] = None
-                    for sample in (correction.response_of(each), *correction.closure_samples_of(each, study.classes)):
-                        used_by.setdefault(config.split_half(sample)[0], name)
-    for sample, name in used_by.items():
-        with blamed_on(source, "studies", name, "correct"):
-            probe.refuse_cut_truth(sample)
-    for sample in corrected | used_by:
-        with blamed_on(source, "samples", sample, "select", "events"):
-            refuse_jet_dependent_cuts(sample, config.samples[sample], probe.inputs[sample])
 
 
 def _events_key(chain: Chain) -> str:
