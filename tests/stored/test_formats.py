@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import uproot
+import yaml
 from support import toys
 from support.numbers import assert_same_numbers
 from typer.testing import CliRunner
@@ -19,6 +20,7 @@ from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.learning.compute import apply_model
 from jqexp.learning.saved import TrainedModel
+from jqexp.report.hepdata import write_hepdata
 
 RELEASES = sorted(Path(__file__).parent.glob("format_*"))
 DISCOVERY = Path(__file__).parent / "discovery_format_1"
@@ -75,4 +77,22 @@ def test_a_model_keeps_the_z_that_it_learned_with(folder, tmp_path):
 def test_a_release_gives_the_numbers_that_its_run_had():
     run = jqexp.load_results(UNBINNED).studies["girth"]
     released = jqexp.load_unfolded(UNBINNED, "girth").spectrum("girth", run.edges)
-    assert_same_numbers(released.classes["aa"], run.classes["aa"], but={"jets", "effective_jets"})
+    own, stored = released.classes["aa"], run.classes["aa"]
+    assert_same_numbers(own, stored, but={"jets", "effective_jets", "sources", "signed", "shifts"})
+    # The run shared the regularisation's error out among its estimates.
+    shares = [errors for name, errors in stored.sources.items() if name.startswith(("unfolding", "unresolved"))]
+    np.testing.assert_allclose(own.sources["unfolding"], np.linalg.norm(shares, axis=0), 1e-4)
+    assert own.sources.keys() == {"unfolding", "unseen: aa", "tracking"}
+    for name in ("unseen: aa", "tracking"):
+        np.testing.assert_allclose(own.sources[name], stored.sources[name], 1e-4)
+        np.testing.assert_allclose(own.signed[name], stored.signed[name], 1e-4)
+    np.testing.assert_allclose(own.shifts["tracking"], [stored.signed["tracking"]], 1e-4)
+
+
+def test_stored_shares_of_a_groups_error_reach_hepdata_as_their_sum(tmp_path):
+    results = jqexp.load_results(UNBINNED)
+    write_hepdata(results, tmp_path)
+    point = yaml.safe_load((tmp_path / "table_1.yaml").read_text())["dependent_variables"][0]["values"][0]
+    errors = {each["label"]: each for each in point["errors"]}
+    assert errors.keys() == {"stat", "sys,unfolding", "sys,unseen: aa", "sys,tracking"}
+    assert errors["sys,unfolding"]["symerror"] == pytest.approx(np.linalg.norm([0.161, 0.0756, 0.156, 0.342]), 5e-3)

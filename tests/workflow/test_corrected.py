@@ -67,10 +67,8 @@ def test_only_a_class_that_differs_from_its_response_has_much_to_resolve(done):
     studies = {"o": study | {"correct": UNFOLD | quick}, "b": study | {"correct": BAYES | {"closure": False}}}
     results = [rerun(done, studies, seed=seed).studies for seed in (1, 2, 3)]
     for name in studies:
-        aa, pp = (
-            np.mean([np.dot(each[name].classes[sample].sources["unresolved"], np.diff(BINS)) for each in results])
-            for sample in ("aa", "pp")
-        )
+        draws = [[each[name].classes[sample].shifts["unresolved"] for each in results] for sample in ("aa", "pp")]
+        aa, pp = np.mean(np.sqrt(np.mean(np.square(draws), axis=2)) @ np.diff(BINS), axis=1)
         assert aa > 2 * pp
 
 
@@ -136,13 +134,13 @@ def test_systematics_are_the_shifts_of_separate_runs(done):
     systematics = {"tracking": patches, "a": {"patches": patches[0], "group": "g"}, "b": patches[1] | {"group": "g"}}
     results = rerun(done, study, systematics=systematics, systematic_groups={"g": "rms"}).studies
     nominal = results["s"].classes["aa"]
-    shifts = np.abs(
+    shifts = np.array(
         [np.subtract(rerun(done, study, **each).studies["s"].classes["aa"].values, nominal.values) for each in patches]
     )
-    np.testing.assert_allclose(nominal.sources["tracking"], shifts.max(axis=0))
-    np.testing.assert_allclose(
-        np.hypot(nominal.sources["g: a"], nominal.sources["g: b"]), np.sqrt(np.mean(shifts**2, axis=0))
-    )
+    np.testing.assert_allclose(nominal.sources["tracking"], np.abs(shifts).max(axis=0))
+    np.testing.assert_allclose(nominal.sources["g"], np.sqrt(np.mean(shifts**2, axis=0)))
+    np.testing.assert_allclose(nominal.shifts["tracking"], shifts)
+    np.testing.assert_allclose(nominal.shifts["a"] + nominal.shifts["b"], shifts)
     assert "tracking" in results["s"].ratio.sources and not results["t"].classes["aa"].sources
 
 
@@ -212,12 +210,11 @@ def test_a_corrected_difference_has_the_sources_of_its_curves_and_cancels_what_t
     result = rerun(done, {"s": study | {"correct": BAYES | {"closure": False}}}, **views).studies["s"]
     differences = {(each.first, each.second): each.auc for each in result.differences}
     assert differences[0, 1].syst == differences[0, 1].stat == 0
-    # A group's error is shared out among its members, so only its total is a shift.
-    for group in (("unfolding", "unresolved"), "unseen: aa", "unseen: pp"):
-        size, one, other = (
-            np.linalg.norm([error for name, error in auc.sources.items() if name.startswith(group)])
-            for auc in (differences[0, 2], result.curves[0].auc, result.curves[2].auc)
-        )
+    aucs = differences[0, 2], result.curves[0].auc, result.curves[2].auc
+    for name, shifts in aucs[0].shifts.items():
+        np.testing.assert_allclose(shifts, np.subtract(aucs[1].shifts[name], aucs[2].shifts[name]), atol=1e-12)
+    for source in ("unfolding", "unseen: aa", "unseen: pp"):
+        size, one, other = (auc.sources[source] for auc in aucs)
         assert size > 0
         assert abs(one - other) - 1e-12 <= size <= one + other + 1e-12
     assert differences[0, 2].sources.keys() == result.curves[0].auc.sources.keys() and differences[0, 2].syst > 0

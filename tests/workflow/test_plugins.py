@@ -70,6 +70,7 @@ def test_a_study_and_a_correction_of_another_package_get_errors_tests_figures_an
 
     found, truth = studies["own"].classes["aa"], studies["true"].classes["aa"]
     assert np.all(np.abs(np.subtract(found.values, truth.values)) < 3 * np.hypot(found.stat, found.syst))
-    assert found.sources.keys() >= {"unfolding: prior", "unfolding: pt_range", "unresolved", "tracking"}
+    assert found.sources.keys() >= {"unfolding", "tracking"}
+    assert found.shifts.keys() >= {"unfolding: prior", "unfolding: pt_range", "unresolved", "tracking"}
     assert [test.passed for test in studies["own"].tests] == [True, True, True]
     assert (tmp_path / "results/figures/own/response_reco.png").exists()

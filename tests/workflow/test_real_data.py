@@ -135,10 +135,10 @@ def test_smoothing_keeps_a_trend_and_drops_most_of_the_noise():
 
 @pytest.mark.parametrize("rule", ["max", "rms", "quadrature"])
 def test_a_groups_error_does_not_fall_when_a_null_variation_joins_it(rule):
-    members = {"a": np.array([[2.0, -1.0]]), "b": np.array([[1.0, 3.0]])}
+    members = [np.array([[2.0, -1.0]]), np.array([[1.0, 3.0]])]
     expected = {"max": [4, 9], "rms": [2.5, 5], "quadrature": [5, 10]}[rule]
-    for listed in (members, members | {"null": np.zeros((1, 2))}):
-        np.testing.assert_allclose(sum(each[0] ** 2 for each in grouped("g", listed, rule).values()), expected)
+    for listed in (members, [*members, np.zeros((1, 2))]):
+        np.testing.assert_allclose(np.sum(grouped(listed, rule) ** 2, axis=0), expected)
 
 
 @pytest.fixture(scope="module")

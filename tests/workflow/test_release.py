@@ -67,9 +67,8 @@ def test_every_input_has_the_values_and_the_errors_of_a_run(done, study):
     keys = {key: STUDIES[study][key] for key in ("observable", "bins", "normalise") if key in STUDIES[study]}
     with warnings.catch_warnings(action="error"):
         released = jqexp.load_unfolded(done[1], "girth").spectrum(**keys, pt=[80, 140])
-    assert {"unseen: aa", "unresolved", "seeds", "non-closure", "generator", "detector: flat"} < {
-        *released.ratio.sources
-    }
+    assert {"unseen: aa", "unfolding", "seeds", "non-closure", "generator", "detector"} < {*released.ratio.sources}
+    assert {"unresolved", "unfolding: prior", "generator", "flat", "tracking"} < {*released.ratio.shifts}
     assert_same_spectra(released, done[0].studies[study])
 
 
@@ -122,7 +121,7 @@ def test_uproot_alone_gives_the_value_the_statistical_error_and_a_systematic(don
     (tracking,), (generator,) = (described["systematics"][name] for name in ("tracking", "generator"))
     assert tracking["file"] == described["file"] != generator["file"]
     shift = density(jets[tracking["branches"]["nominal"]]) - run.values
-    np.testing.assert_array_equal(np.sign(shift), np.sign(run.signed["detector: tracking"]))
+    np.testing.assert_allclose([shift], run.shifts["tracking"], atol=1e-5 * max(run.values))
 
 
 def test_the_description_has_the_phase_space_and_each_inputs_closure(done):

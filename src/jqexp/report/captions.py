@@ -1,8 +1,11 @@
 """For each kind of figure: where it stands in the report, and what to look for in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from jqexp.results.base import Points
+from jqexp.statistics.uncertainty import BUILT_IN, source_names
 
 Section = Literal["result", "inputs", "method", "tests", "errors", "details"]
 
@@ -200,8 +203,11 @@ def caption_of(kind: str, label: str) -> Caption:
 
 
 SOURCES = {
-    "unfolding": "the regularisation: other numbers of iterations, another prior, pT range or binning",
-    "unresolved": "the bias on truths whose fine shape the detector cannot tell apart",
+    "unfolding": (
+        "the bias of the regularisation: in each bin the largest of the shifts under other numbers of iterations, "
+        "another prior, pT range or binning, and of 'unresolved'"
+    ),
+    "unresolved": "the root mean square bias on truths whose fine shape the detector cannot tell apart",
     "unseen": "the part of a change in the observable, in the named class, that the correction does not recover",
     "non-closure": "the bias in closure tests",
     "combinatorial": "30% of the combinatorial jets that were subtracted",
@@ -209,9 +215,20 @@ SOURCES = {
     "model": "the distance of bin-by-bin factors from iterative Bayesian unfolding",
 }
 """jqexp's own sources of systematic error, by the start of their names."""
+_RULES = {"max": "the largest", "rms": "the root mean square", "quadrature": "the quadrature sum"}
 
 
-def explained(sources: Iterable[str]) -> dict[str, str]:
-    """Those of `SOURCES` that are among these."""
-    starts = {name.partition(":")[0] for name in sources}
-    return {name: meaning for name, meaning in SOURCES.items() if name in starts}
+def explained(numbers: Iterable[Points], config: Mapping[str, Any]) -> dict[str, str]:
+    """Return the meanings of these numbers' sources and variations that are jqexp's own, or groups of the `config`."""
+    groups = {title: each.get("group") for title, each in config.get("systematics", {}).items()}
+    source_of = source_names(groups)
+    meanings = {}
+    for name in dict.fromkeys(name for points in numbers for name in (*points.sources, *points.shifts)):
+        members = [title for title, source in source_of.items() if source == name and groups[title]]
+        start = name.partition(":")[0]
+        if members:
+            rule = config.get("systematic_groups", {}).get(groups[members[0]], "max")
+            meanings[name] = f"in each bin {_RULES[rule]} of the errors from {', '.join(members)}"
+        elif name not in groups and start.removesuffix(BUILT_IN) in SOURCES and start not in source_of.values():
+            meanings[start] = SOURCES[start.removesuffix(BUILT_IN)]
+    return meanings

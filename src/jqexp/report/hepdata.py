@@ -6,6 +6,7 @@ It is written directly, as hepdata-lib rounds to five digits, accepts NaN and wr
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,12 @@ from jqexp.config.document import to_yaml
 from jqexp.core.names import unused
 from jqexp.report.captions import explained
 from jqexp.report.hepdata_words import Described, escaped
+from jqexp.report.method import stored_config
 from jqexp.report.parts import Series, series
 from jqexp.report.summary import file_notes
 from jqexp.results.base import Points, Results
 from jqexp.results.spectrum import BinnedPoints
+from jqexp.statistics.uncertainty import UNFOLDING, UNRESOLVED, UNSEEN
 
 # HEPData's limit.
 _NAME_LENGTH = 64
@@ -60,9 +63,10 @@ def _header(name: str, unit: str) -> Table:
 
 
 def _source(points: Points, name: str, index: int) -> Table:
-    """`plus` is the shift under the source's first variation, and `minus` that under the opposite one.
+    """Return one source's error of one point.
 
-    So signs keep the correlation between bins. A source of many independent shifts has none.
+    `plus` lies in the direction in which the source moves the point, so signs keep the correlation between bins. A
+    source of several independent shifts, such as a group, has no direction.
     """
     size = points.sources[name]
     if name not in points.signed and name not in points.one_sided:
@@ -70,6 +74,31 @@ def _source(points: Points, name: str, index: int) -> Table:
     down, up = (side[index] for side in points.one_sided.get(name, (size, size)))
     plus, minus = (-down, up) if points.signed.get(name, size)[index] < 0 else (up, -down)
     return {"asymerror": {"plus": _significant(plus, _ERROR_DIGITS), "minus": _significant(minus, _ERROR_DIGITS)}}
+
+
+def _with_whole_groups(points: Points) -> Points:
+    """Return the points with one source for each group.
+
+    Results of jqexp 0.2.0 have no `shifts`, and share a group's error out among sources named `GROUP: MEMBER`. Those
+    shares are not the members' shifts, so only their quadrature sum is published.
+    """
+    if points.shifts:
+        return points
+    shares: dict[str, list[str]] = {}
+    for name in points.sources:
+        group = UNFOLDING if name == UNRESOLVED else name.partition(": ")[0]
+        shares.setdefault(name if group == UNSEEN else group, []).append(name)
+    sources = {}
+    one_sided = {}
+    for group, names in shares.items():
+        sources[group] = np.linalg.norm([points.sources[name] for name in names], axis=0).tolist()
+        if points.one_sided.keys() & names:
+            sides = [points.one_sided.get(name, (points.sources[name],) * 2) for name in names]
+            one_sided[group] = tuple(np.linalg.norm(sides, axis=0).tolist())
+    signed = {
+        group: points.signed[name] for group, (name, *more) in shares.items() if name in points.signed and not more
+    }
+    return points.model_copy(update={"sources": sources, "one_sided": one_sided, "signed": signed})
 
 
 def _value(each: Series, index: int) -> Table:
@@ -117,14 +146,16 @@ def _flow_yaml(data: Table) -> str:
 
 
 def _comment(results: Results, tables: Sequence[Described]) -> str:
-    sources = explained(name for each in tables for name in each.series.points.sources)
+    sources = explained((each.series.points for each in tables), stored_config(results))
     sentences = [f"{results.name}, analysed with jqexp."]
     sentences += [f"{note}." for note in file_notes(results)]
     sentences += [
         f"{name}: skipped {why}." for name, each in results.samples.items() for why in each.skipped_files.values()
     ]
     if any(each.series.points.signed for each in tables):
-        sentences.append("An error with signs is one source, which moves all points together in those directions.")
+        sentences.append(
+            "An error with signs moves all points together in those directions, unless it combines several variations."
+        )
     sentences += [f"The error '{name}' is {meaning}." for name, meaning in sources.items()]
     return escaped(" ".join(sentences))
 
@@ -133,8 +164,11 @@ def write_hepdata(results: Results, folder: Path) -> None:
     """Every spectrum, ratio and ROC curve with its covariance, unless it is blind or its study is left out."""
     tables = []
     for name, study in results.studies.items():
-        if results.presentation_of(name).hepdata:
-            tables += [Described(results, name, each) for each in series(study) if not each.points.is_hidden()]
+        if not results.presentation_of(name).hepdata:
+            continue
+        for each in series(study):
+            if not each.points.is_hidden():
+                tables.append(Described(results, name, replace(each, points=_with_whole_groups(each.points))))
     if not tables:
         return
     folder.mkdir(exist_ok=True)

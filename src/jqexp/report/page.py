@@ -1,12 +1,13 @@
 """The analysis note: one HTML page that needs no other file."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from jqexp.report.captions import Caption, explained
 from jqexp.report.drawing import Drawing
@@ -14,25 +15,40 @@ from jqexp.report.method import method_text, sample_table, stored_config, system
 from jqexp.report.parts import BLIND, Series, Table, count_table, series, tables, verdict_table
 from jqexp.report.summary import cutflow_table, file_notes, sample_notes
 from jqexp.results.base import Results, StudyResult
+from jqexp.statistics.uncertainty import BUILT_IN, SEEDS, UNRESOLVED
 
 # Of an image's pixels. Its text is then about as large as the page's.
 _SCALE = 0.68
 
 
-def _breakdown(each: Series) -> Table:
+def _breakdowns(each: Series) -> Iterator[Table]:
+    """Yield a table of the errors by source, and one of each variation's own shifts."""
+    points = each.points
+    statistical = {f"stat., {role}": sizes for role, sizes in points.stat_sources.items()} or {"stat.": points.stat}
+    errors = statistical | points.sources | {"all syst.": points.syst} | points.one_sided_totals()
+    yield _by_point(each, {name: [f"{size:.2g}" for size in sizes] for name, sizes in errors.items()}, each.caption)
+    shifts = {}
+    for name, rows in points.shifts.items():
+        if name.removesuffix(BUILT_IN) in (UNRESOLVED, SEEDS):
+            shifts[f"{name} (rms)"] = [f"{size:.2g}" for size in np.sqrt(np.mean(np.square(rows), axis=0))]
+        else:
+            shifts[name] = [", ".join(f"{shift:+.2g}" for shift in column) for column in np.transpose(rows)]
+    if shifts:
+        yield _by_point(each, shifts, f"{each.caption}. Each variation's own shifts, one for each of its values")
+
+
+def _by_point(each: Series, columns: Mapping[str, Sequence[str]], caption: str) -> Table:
     points = each.points
     is_binned = len(each.x) > len(points.values)
-    statistical = {f"stat., {role}": sizes for role, sizes in points.stat_sources.items()} or {"stat.": points.stat}
-    columns = statistical | points.sources | {"all syst.": points.syst} | points.one_sided_totals()
     rows = [
         [
             f"{each.x[i]:.4g} to {each.x[i + 1]:.4g}" if is_binned else str(each.x[i]),
             BLIND if points.is_hidden() else f"{value:.4g}",
-            *(f"{c[i]:.2g}" for c in columns.values()),
+            *(cells[i] for cells in columns.values()),
         ]
         for i, value in enumerate(points.values)
     ]
-    return Table(["", "value", *columns], rows, each.caption)
+    return Table(["", "value", *columns], rows, caption)
 
 
 def _by_section(drawn: Sequence[Drawing]) -> dict[str, list[tuple[str, Caption, str, int]]]:
@@ -67,12 +83,12 @@ def write_page(results: Results, drawn: Mapping[str | None, Sequence[Drawing]], 
             "counts": count_table(result.jet_counts),
             "method": method_text(name, result, config),
             "unfoldings": unfolding_table(result),
-            "breakdowns": [_breakdown(each) for each in series(result) if each.points.sources],
+            "breakdowns": [table for each in series(result) if each.points.sources for table in _breakdowns(each)],
             "figures": _by_section(drawn.get(name, [])),
         }
         for name, result in results.studies.items()
     ]
-    sources = [name for result in results.studies.values() for each in series(result) for name in each.points.sources]
+    all_series = [each for result in results.studies.values() for each in series(result)]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(files(__package__).joinpath("report.html.j2").read_text("utf-8")).render(
         results=results,
@@ -84,7 +100,7 @@ def write_page(results: Results, drawn: Mapping[str | None, Sequence[Drawing]], 
         samples=sample_table(results, config),
         views=view_table(results, config),
         systematics=systematic_table(config),
-        sources=explained(sources),
+        sources=explained((each.points for each in all_series), config),
         cutflow=cutflow_table(results),
         notes=sample_notes(results),
         file_notes=file_notes(results),

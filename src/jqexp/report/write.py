@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,9 +60,16 @@ def save_drawings(drawn: Iterable[Drawing], folder: Path) -> None:
             (folder / f"{stem}.{suffix}").write_bytes(contents)
 
 
+def _as_json(results: Results) -> str:
+    """Return indented JSON with each list of numbers on one line. Their indents would be a third of the file."""
+    # No string holds a line break in JSON, so a line that starts like a number is one.
+    joined = re.sub(r"\n +(?=[-\d]|null)", "", results.model_dump_json(indent=1))
+    return re.sub(r"(\d|null)\n +\]", r"\1]", joined) + "\n"
+
+
 def write_results(results: Results, drawn: Mapping[str | None, Sequence[Drawing]], folder: Path) -> None:
     """`drawn` holds each study's figures, and under None those of the inputs."""
-    (folder / "results.json").write_text(results.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    (folder / "results.json").write_text(_as_json(results), encoding="utf-8")
     with uproot.recreate(folder / "results.root") as file:
         keys: set[str] = set()
         for study, result in results.studies.items():

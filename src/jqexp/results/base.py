@@ -33,21 +33,29 @@ FORMAT_VERSION = 1
 
 
 class Estimate(Record):
-    """A number with its standard errors. `syst` is the quadrature sum of `sources`."""
+    """A number with its standard errors.
+
+    `syst` is the quadrature sum of `sources`, where a group of variations is one source. `shifts` has each variation's
+    own signed shifts, one for each of its values: the varied number less this one.
+    """
 
     value: CentralValue
     stat: float
     syst: float = 0.0
     sources: dict[str, float] = {}
+    shifts: dict[str, Vector] = {}
 
 
 class Points(Record):
     """Numbers with their standard errors. `covariance` is statistical.
 
-    `syst` is the quadrature sum of `sources`. For a corrected result, `stat_sources` splits `stat` into
-    the data's and the simulation's. A source that is `one_sided` has its error downwards and upwards there; in
-    `sources`, `syst` and the covariance it counts with the larger of the two. A source that moves all points together
-    has its errors again under `signed`, with the direction in which its first variation moves each point.
+    `syst` is the quadrature sum of `sources`, where a group of variations is one source. `shifts` has each variation's
+    own signed shifts, a row for each of its values: the varied numbers less these.
+
+    For a corrected result, `stat_sources` splits `stat` into the data's and the simulation's. A source with a one-sided
+    variation has its error downwards and upwards under `one_sided`; in `sources`, `syst` and the covariance that
+    variation counts with the larger of the two. A source that moves all points together has its errors again under
+    `signed`, with the direction in which it moves each point.
     """
 
     values: list[CentralValue]
@@ -59,6 +67,7 @@ class Points(Record):
     stat_sources: dict[str, Vector] = {}
     one_sided: dict[str, tuple[Vector, Vector]] = {}
     signed: dict[str, Vector] = {}
+    shifts: dict[str, Matrix] = {}
 
     def is_hidden(self) -> bool:
         """Whether blinding has taken its values."""
@@ -77,12 +86,15 @@ class Points(Record):
         return dict(zip(("syst down", "syst up"), self.syst_sides(), strict=True)) if self.one_sided else {}
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each point: its value, its two errors, and each systematic source."""
+        """Return a row for each point: its value, its two errors, each systematic source, and each shift."""
         import pandas as pd
 
-        sources = {f"syst: {name}": errors for name, errors in self.sources.items()}
-        totals = {"value": self.values, "stat": self.stat, "syst": self.syst} | self.one_sided_totals()
-        return pd.DataFrame(totals | sources)
+        columns = {"value": self.values, "stat": self.stat, "syst": self.syst} | self.one_sided_totals()
+        columns |= {f"syst: {name}": errors for name, errors in self.sources.items()}
+        for name, rows in self.shifts.items():
+            for number, row in enumerate(rows, 1):
+                columns[f"shift: {name}" if len(rows) == 1 else f"shift {number}: {name}"] = row
+        return pd.DataFrame(columns)
 
 
 class Verdict(Record):

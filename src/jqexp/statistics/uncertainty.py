@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from jqexp.core.arrays import Floats, ratio
+from jqexp.core.arrays import Floats, Ints, ratio
 from jqexp.results.base import Estimate, Points
 from jqexp.statistics.bootstrap import covariance
 
@@ -22,7 +22,11 @@ UNRESOLVED = "unresolved"
 UNSEEN = "unseen"
 """The part of a tilt along the observable that is not recovered. Each class has its own, named `unseen: CLASS`."""
 NON_CLOSURE = "non-closure"
-# These and UNRESOLVED are all estimates of one bias, that of the regularisation. So only the largest counts.
+BUILT_IN = " (built-in)"
+"""Follows the name of one of jqexp's own sources or variations, if the config uses that name too."""
+UNFOLDING = "unfolding"
+"""The group of the estimates of one bias, that of the regularisation. Only the largest of them counts."""
+# Results name these variations `unfolding: NAME`. They and UNRESOLVED are that group's members.
 _REGULARISATION = ("iterations", "prior", "pt_range", "binning")
 
 
@@ -77,7 +81,7 @@ class Measured:
             syst_covariance=np.zeros_like(matrix).tolist(),
             stat_sources=self._statistical_shares(np.diag(matrix)),
         )
-        return with_sources(statistical, self.sources())
+        return with_sources(statistical, self.sources(), self._named_shifts())
 
     def estimate(self) -> Estimate:
         """Of a single number."""
@@ -92,24 +96,32 @@ class Measured:
         scale = ratio(variance, of_data + of_simulation)
         return {"data": np.sqrt(scale * of_data).tolist(), "simulation": np.sqrt(scale * of_simulation).tolist()}
 
-    def sources(self) -> dict[str, Floats]:
-        sources: dict[str, Floats] = {}
+    def _named_shifts(self) -> dict[str, Floats]:
+        """Return the shifts under the names that results give them. Another class's tilt is left out."""
+        named = {}
         for name, shifts in self.shifts.items():
-            if name.startswith(UNSEEN) and not shifts.any():
-                # Another class's.
-                continue
+            if name in _REGULARISATION:
+                named[f"{UNFOLDING}: {name}"] = shifts
+            elif shifts.any() or not name.startswith(UNSEEN):
+                named[name] = shifts
+        return named
+
+    def sources(self) -> dict[str, Floats]:
+        """Return the independent sources of error, which add in quadrature."""
+        sources: dict[str, Floats] = {}
+        regularisation = []
+        for name, shifts in self._named_shifts().items():
             if name == UNRESOLVED:
-                sources[name] = shifts / np.sqrt(len(shifts))
+                regularisation.append(shifts / np.sqrt(len(shifts)))
+            elif name.startswith(f"{UNFOLDING}: "):
+                regularisation.append(largest(shifts))
             elif name == SEEDS:
                 # The result is the members' mean.
                 sources[name] = (shifts - shifts.mean(axis=0)) / np.sqrt(len(shifts) * (len(shifts) - 1))
             else:
                 sources[name] = largest(shifts)
-        varied = {f"unfolding: {name}": sources.pop(name) for name in _REGULARISATION if name in sources}
-        if UNRESOLVED in sources:
-            varied[UNRESOLVED] = sources[UNRESOLVED]
-        if varied:
-            sources |= scaled(varied, "max")
+        if regularisation:
+            sources[UNFOLDING] = grouped(regularisation, "max")
         if self.biases:
             sources[NON_CLOSURE] = self._non_closure()
         return sources
@@ -121,10 +133,8 @@ class Measured:
             bias = samples[0]
             excess = bias**2 - np.diag(covariance(samples[1:]))
             by_class.setdefault(name, []).append(np.sign(bias) * np.sqrt(np.maximum(excess, 0)))
-        of_classes = np.concatenate([largest(shifts) for shifts in by_class.values()])
         # A class's spectrum is not moved by another's test.
-        moves = of_classes.any(axis=1)
-        return of_classes[moves] if moves.any() else of_classes[:1]
+        return _moving(np.concatenate([largest(shifts) for shifts in by_class.values()]))
 
 
 Key = TypeVar("Key")
@@ -155,28 +165,55 @@ def largest(shifts: Sequence[Floats] | Floats) -> Floats:
     return signed[None, :]
 
 
-def grouped(group: str, members: Sources, rule: Rule) -> dict[str, Floats]:
-    """The `scaled` members, named after their group."""
-    return {f"{group}: {name}": member for name, member in scaled(members, rule).items()}
+def source_names(groups: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the name of the source that each systematic enters, given its group or None.
 
-
-def scaled(members: Sources, rule: Rule) -> dict[str, Floats]:
-    """The members of a group, scaled so that their quadrature sum follows the rule.
-
-    A member that leaves a number as it is does not count in its root mean square.
+    A group that has the name of a systematic is marked, unless the two are the same thing.
     """
-    variances = np.array([np.sum(member**2, axis=0) for member in members.values()])
-    shares = {
-        "quadrature": np.ones(variances.shape[1]),
-        "rms": ratio(np.ones(variances.shape[1]), np.count_nonzero(variances, axis=0)),
-        "max": ratio(variances.max(axis=0), variances.sum(axis=0)),
-    }[rule]
-    return {name: member * np.sqrt(shares) for name, member in members.items()}
+    names = {}
+    for title, group in groups.items():
+        members = [each for each in groups if groups[each] == group]
+        is_ambiguous = group in groups and members != [group]
+        names[title] = f"{group} (group)" if is_ambiguous else group or title
+    return names
+
+
+def combined(errors: Floats, rule: Rule, counts: Ints) -> Floats:
+    """Return a group's error in each bin, from a row of `errors` for each member.
+
+    `counts` is the number of members that move each bin. The others do not count in its root mean square.
+    """
+    if rule == "max":
+        return errors.max(axis=0)
+    in_quadrature = np.linalg.norm(errors, axis=0)
+    return ratio(in_quadrature, np.sqrt(counts)) if rule == "rms" else in_quadrature
+
+
+def grouped(members: Sequence[Floats], rule: Rule) -> Floats:
+    """Return the one source that a group of sources makes.
+
+    Its size in each bin follows the rule, and its correlations between bins are those of the members' summed
+    covariances. Its rows are scaled to that size, so they are no longer the members' shifts.
+    """
+    errors = np.array([np.linalg.norm(member, axis=0) for member in members])
+    size = combined(errors, rule, np.count_nonzero(errors, axis=0))
+    return _moving(np.concatenate(members)) * ratio(size, np.linalg.norm(errors, axis=0))
+
+
+def _moving(source: Floats) -> Floats:
+    """Return the rows that move something, or one row of zeros. A source that is left with one row has a direction."""
+    moves = source.any(axis=1)
+    return source[moves] if moves.any() else source[:1]
 
 
 def element(measured: Points, index: int) -> Estimate:
-    sources = {name: errors[index] for name, errors in measured.sources.items()}
-    return Estimate(value=measured.values[index], stat=measured.stat[index], syst=measured.syst[index], sources=sources)
+    return Estimate(
+        value=measured.values[index],
+        stat=measured.stat[index],
+        syst=measured.syst[index],
+        sources={name: errors[index] for name, errors in measured.sources.items()},
+        shifts={name: [row[index] for row in rows] for name, rows in measured.shifts.items()},
+    )
 
 
 def side_by_side(estimates: Sequence[Estimate]) -> Points:
@@ -184,6 +221,12 @@ def side_by_side(estimates: Sequence[Estimate]) -> Points:
     stat = [each.stat for each in estimates]
     syst = [each.syst for each in estimates]
     names = dict.fromkeys(name for each in estimates for name in each.sources)
+    shifts = {}
+    for name, present in {name: own for each in estimates for name, own in each.shifts.items()}.items():
+        columns = [each.shifts.get(name, [0.0] * len(present)) for each in estimates]
+        # Numbers whose variation has different values cannot share its rows.
+        if all(len(column) == len(present) for column in columns):
+            shifts[name] = np.transpose(columns).tolist()
     return Points(
         values=[each.value for each in estimates],
         stat=stat,
@@ -191,6 +234,7 @@ def side_by_side(estimates: Sequence[Estimate]) -> Points:
         covariance=np.diag(np.square(stat)).tolist(),
         syst_covariance=np.diag(np.square(syst)).tolist(),
         sources={name: [each.sources.get(name, 0) for each in estimates] for name in names},
+        shifts=shifts,
     )
 
 
@@ -199,23 +243,24 @@ def points(samples: Floats) -> Points:
     return Measured.of(samples).points()
 
 
-def with_sources(number: Number, sources: Sources) -> Number:
-    """With these systematic sources added; one of a name that is there already adds in quadrature."""
+def with_sources(number: Number, sources: Sources, shifts: Mapping[str, Floats]) -> Number:
+    """Return the number with further sources of error, and with the `shifts` of the variations that they come from."""
+    assert not sources.keys() & number.sources.keys(), "a name stands for one source"
     if isinstance(number, Estimate):
-        sizes: dict[str, float] = dict(number.sources)
-        for name, shifts in sources.items():
-            sizes[name] = float(np.hypot(sizes.get(name, 0), np.linalg.norm(shifts)))
-        return number.model_copy(update={"sources": sizes, "syst": float(np.linalg.norm([*sizes.values()]))})
-    errors = dict(number.sources)
-    signed = dict(number.signed)
+        sizes = number.sources | {name: float(np.linalg.norm(rows)) for name, rows in sources.items()}
+        moved = number.shifts | {name: rows[:, 0].tolist() for name, rows in shifts.items()}
+        syst = float(np.linalg.norm([*sizes.values()]))
+        return number.model_copy(update={"sources": sizes, "shifts": moved, "syst": syst})
     total = np.array(number.syst_covariance)
-    for name, shifts in sources.items():
-        signed.pop(name, None)
-        if len(shifts) == 1 and name not in errors:
-            signed[name] = shifts[0].tolist()
-        errors[name] = np.hypot(errors.get(name, 0), np.linalg.norm(shifts, axis=0)).tolist()
-        total = total + shifts.T @ shifts
-    update = {"sources": errors, "signed": signed, "syst": _errors(total), "syst_covariance": total.tolist()}
+    for rows in sources.values():
+        total = total + rows.T @ rows
+    update = {
+        "sources": number.sources | {name: np.linalg.norm(rows, axis=0).tolist() for name, rows in sources.items()},
+        "signed": number.signed | {name: rows[0].tolist() for name, rows in sources.items() if len(rows) == 1},
+        "shifts": number.shifts | {name: rows.tolist() for name, rows in shifts.items()},
+        "syst": _errors(total),
+        "syst_covariance": total.tolist(),
+    }
     return number.model_copy(update=update)
 
 
