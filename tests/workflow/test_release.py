@@ -84,7 +84,7 @@ def test_a_roc_curve_has_the_values_and_the_errors_of_a_run(done):
     (run,) = done[0].studies["roc"].curves
     assert released.sign == run.sign == -1
     for name in ("auc", "bits", "tpr"):
-        assert_same_numbers(getattr(released, name), getattr(run, name), but={"signed"})
+        assert_same_numbers(getattr(released, name), getattr(run, name))
 
 
 def test_a_classifier_can_be_trained_on_a_release(done):

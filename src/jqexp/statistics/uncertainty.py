@@ -247,7 +247,7 @@ def with_sources(number: Number, sources: Sources, shifts: Mapping[str, Floats])
     """Return the number with further sources of error, and with the `shifts` of the variations that they come from."""
     assert not sources.keys() & number.sources.keys(), "a name stands for one source"
     if isinstance(number, Estimate):
-        sizes = number.sources | {name: float(np.linalg.norm(rows)) for name, rows in sources.items()}
+        sizes: dict[str, float] = number.sources | {name: float(np.linalg.norm(rows)) for name, rows in sources.items()}
         moved = number.shifts | {name: rows[:, 0].tolist() for name, rows in shifts.items()}
         syst = float(np.linalg.norm([*sizes.values()]))
         return number.model_copy(update={"sources": sizes, "shifts": moved, "syst": syst})

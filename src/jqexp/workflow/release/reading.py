@@ -54,26 +54,34 @@ class Files:
         firsts = [next(self._batches(each, []))[0] for each in self.unfolding.classes.values()]
         return set.intersection(*(set(jets.scalars) for jets in firsts))
 
-    def sums(self, measurement: Measurement, tilts: Sequence[int]) -> ClassSums:
-        """As a run has them. `tilts` number the observables along which the truth is to be tilted."""
+    def sums(self, measurement: Measurement, tilts: Sequence[int], sign: int = 1) -> ClassSums:
+        """Return the sums as a run has them.
+
+        `tilts` number the observables along which the truth is tilted. A run tilts along a score, which is the
+        observable times its `sign`.
+        """
         if self.patch:
             return ClassSums({name: self._sums(self._of_class(name), measurement) for name in self.unfolding.classes})
         classes = {}
         closures = []
         for name, own in self.unfolding.classes.items():
-            classes[name] = self._sums(own, measurement, [own.tilts[number] for number in tilts if own.tilts])
+            classes[name] = self._sums(own, measurement, [own.tilts[number] for number in tilts if own.tilts], sign)
             for closure in own.closures:
                 unfolded = self._sums(closure.unfolded, measurement)
                 true = self._sums(closure.true, measurement)
                 closures.append(ClosureSums(ClosureTest(closure.kind, name, closure.sample), unfolded, true))
         return ClassSums(classes, closures)
 
-    def _sums(self, weights: Weights, measurement: Measurement, tilts: Sequence[str] = ()) -> Sums:
+    def _sums(self, weights: Weights, measurement: Measurement, tilts: Sequence[str] = (), sign: int = 1) -> Sums:
         kinds = [*weights.branches.items(), *((UNSEEN, branch) for branch in tilts)]
 
         def sets(tables: Mapping[str, Array]) -> Iterator[tuple[str, Floats]]:
             for kind, branch in kinds:
-                for column in np.atleast_2d(np.ascontiguousarray(tables[branch].T)):
+                columns = np.atleast_2d(np.ascontiguousarray(tables[branch].T))
+                if kind == UNSEEN and sign < 0:
+                    # Each of the two tilts is stored upwards in the observable, and then downwards.
+                    columns = columns[[1, 0, 3, 2]]
+                for column in columns:
                     yield kind, column
 
         batches = self._batches(weights, [branch for _, branch in kinds])

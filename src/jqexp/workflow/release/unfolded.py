@@ -193,7 +193,7 @@ class UnfoldedJets:
                 measurement = keys.measurement(keys.cross_fitted(scorer, by_class, context), window, by_class, context)
             prefix = f"{files.unfolding.view}, {scorer.title()}"
             tolerance = self.description.method["tolerance"]
-            sums, verdicts = files.sums(measurement, tilts).judged(score_shares, tolerance, prefix)
+            sums, verdicts = files.sums(measurement, tilts, sign or 1).judged(score_shares, tolerance, prefix)
             curve = Curve(
                 **dict(keys.separation(sums).record()),
                 view=files.unfolding.view,
