@@ -16,7 +16,7 @@ import numpy as np
 from jqexp.config.document import to_yaml
 from jqexp.core.names import unused
 from jqexp.report.captions import explained
-from jqexp.report.hepdata_words import Described, escaped
+from jqexp.report.hepdata_words import Described, escaped, without_html
 from jqexp.report.method import stored_config
 from jqexp.report.parts import Series, series
 from jqexp.report.summary import file_notes
@@ -59,7 +59,7 @@ def _axis(described: Described, index: Sequence[int]) -> Table:
 
 
 def _header(name: str, unit: str) -> Table:
-    return {"name": name} | ({"units": unit} if unit else {})
+    return {"name": without_html(name)} | ({"units": without_html(unit)} if unit else {})
 
 
 def _source(points: Points, name: str, index: int) -> Table:

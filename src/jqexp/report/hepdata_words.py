@@ -1,11 +1,11 @@
 """What a HEPData table says of itself: its name, description, qualifiers and keywords, by HEPData's conventions."""
 
 import html
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from jqexp.report.canvas import listed
+from jqexp.report.canvas import listed, plain
 from jqexp.report.panels import NORMALISED, density_label, is_nuclear_modification
 from jqexp.report.parts import Qualifier, Series
 from jqexp.results.base import Results, StudyResult
@@ -16,9 +16,14 @@ from jqexp.results.spectrum import Ratio, SpectrumResult
 METHODS = {"bayes": "iterative Bayesian unfolding", "omnifold": "OmniFold", "bin_by_bin": "bin-by-bin factors"}
 
 
+def without_html(label: str) -> str:
+    """Return a label that may hold LaTeX as HEPData must get it. Its pages read HTML first, also between $ signs."""
+    return html.escape(label, quote=False)
+
+
 def escaped(words: str) -> str:
-    """HEPData renders HTML and mathematics."""
-    return html.escape(words, quote=False).replace("$", r"\$")
+    """Return plain words as HEPData must get them, so that it shows neither HTML nor mathematics in them."""
+    return without_html(plain(words))
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,12 @@ class Described:
         return is_nuclear_modification(self.results, self.study, points)
 
     def quantity(self) -> str:
-        """The column's header."""
+        """Return the column's header, which may hold LaTeX."""
         study = self.study
         if not isinstance(study, SpectrumResult):
             return self.series.y_label
         if isinstance(self.series.points, Ratio):
-            return r"$R_\mathrm{AA}$" if self.is_r_aa() else escaped(" / ".join(self.labels))
+            return r"$R_\mathrm{AA}$" if self.is_r_aa() else plain(" / ".join(self.labels))
         return density_label(study, self.results.sample_of(self.classes[0])[0].exposure == "t_aa", with_unit=False)
 
     def point_name(self, name: str) -> str:
@@ -98,7 +103,7 @@ class Described:
         study = self.study
         labels = [escaped(each) for each in self.labels]
         if isinstance(study, SpectrumResult):
-            symbol = f"${study.symbol}$"
+            symbol = without_html(f"${study.symbol}$")
             if self.is_r_aa():
                 what = f"Nuclear modification factor of jets against {symbol}: {labels[0]} over {labels[1]}."
             elif len(labels) > 1:
@@ -145,7 +150,8 @@ class Described:
             Qualifier("PT(JET)", f"{pt[0]:g} - {pt[1]:g}" if pt else f"> {listed(jets, 'min_pt')}", "GeV"),
         ]
         for each in self.series.qualifiers:
-            known.append(replace(each, value=html.escape(each.value, False)) if isinstance(each.value, str) else each)
+            value = without_html(each.value) if isinstance(each.value, str) else each.value
+            known.append(Qualifier(without_html(each.name), value, without_html(each.unit)))
         if not self.reactions():
             # A system that is not two beams, such as a generator's name.
             known.insert(0, Qualifier("SAMPLE", escaped(" / ".join(self.labels))))
@@ -171,7 +177,7 @@ class Described:
             phrases.append("Jet Quenching")
         lists: dict[str, list[Any]] = {
             "reactions": self.reactions(),
-            "observables": [observable] if observable else [],
+            "observables": [escaped(observable)] if observable else [],
             "cmenergies": self._energies(),
             "phrases": phrases,
         }

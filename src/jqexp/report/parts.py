@@ -43,7 +43,7 @@ def histograms(result: StudyResult) -> Iterable[tuple[Name, hist.Hist]]:
 
 @dataclass(frozen=True)
 class Qualifier:
-    """A fact about a series, as HEPData lists it above a column."""
+    """A fact about a series, as HEPData lists it above a column. Its texts may hold LaTeX, and are not HTML."""
 
     name: str
     value: float | str

@@ -199,7 +199,7 @@ def _as_series(result: SpectrumResult, panel: Panel, name: str, points: BinnedPo
 
 
 def _qualifiers(result: SpectrumResult, panel: Panel, points: Points) -> list[Qualifier]:
-    found = [Qualifier("OBSERVABLE", result.observable.partition("(")[0])]
+    found = [Qualifier("OBSERVABLE", plain(result.observable.partition("(")[0]))]
     for key, value in parameters(result).items():
         is_word = isinstance(value, str | bool)
         found.append(Qualifier(key.upper().replace("_", " "), plain(str(value)) if is_word else value))
