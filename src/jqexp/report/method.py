@@ -65,6 +65,8 @@ def sample_table(results: Results, config: Settings) -> Table:
 
 def view_table(results: Results, config: Settings) -> Table:
     used = {count.view for study in results.studies.values() for count in study.jet_counts}
+    # A blind sample's jets are not counted.
+    used |= {view for study in results.studies.values() for view in study.jet_definitions}
     used |= {cut.partition(":")[0] for sample in results.samples.values() for cut in sample.cutflow}
     rows = []
     for name, view in config.get("views", {}).items():

@@ -13,6 +13,7 @@ from jqexp.report.canvas import COLOURS, DASHES, Canvas, colour, legend, marker,
 from jqexp.report.distributions import distribution_histograms, draw_distributions
 from jqexp.report.final import level_of, own_text, place_legend
 from jqexp.report.parts import (
+    BLIND,
     Name,
     Qualifier,
     Series,
@@ -280,11 +281,18 @@ def _short_by(headroom: Headroom) -> str:
     return " + ".join(f"{each:.3f}" for each in known)
 
 
+def _jets_cell(curve: Curve) -> str:
+    """Return the numbers of jets in the two classes. A null test lacks that of a blind class."""
+    if len(curve.jets) < 2:
+        return BLIND
+    return " + ".join(f"{count:,}" for count in curve.jets.values())
+
+
 def curve_table(curves: Sequence[Curve], caption: str = "") -> Table:
     columns = {
         "view": [c.view for c in curves],
         "classifier": [c.label for c in curves],
-        "jets": [" + ".join(f"{count:,}" for count in c.jets.values()) for c in curves],
+        "jets": [_jets_cell(c) for c in curves],
         "AUC": [with_error(c.auc) for c in curves],
         "bits": [with_error(c.bits) for c in curves],
         "short by": [_short_by(c.headroom) if c.headroom else "" for c in curves],

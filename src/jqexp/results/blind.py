@@ -1,15 +1,23 @@
 """Results without the central values of blind samples. Tests and errors stay."""
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeVar
 
+import numpy as np
+
 from jqexp.results.base import Estimate, Name, Record, SampleReport, StudyResult
-from jqexp.results.numbers import Number, with_numbers
+from jqexp.results.numbers import Number, listed_values, with_numbers
+from jqexp.results.roc import CurvesResult
 from jqexp.results.spectrum import BinnedPoints, Spectrum, SpectrumResult, ViewSpectra, WindowSpectra
 from jqexp.results.unfolding import UnfoldingReport
 
 Binned = TypeVar("Binned", bound=BinnedPoints)
+# A name in quotes, a pT window and a slice are the config's own, so their digits stay.
+_SETTING_OR_NUMBER = re.compile(
+    r"(?P<setting>(?<!\w)'[^']*'|\S+ to \S+ GeV|from \S+ to \S+)|(?<![\w.])\d+(?:[.,]\d+)*(?:e[-+]?\d+)?%?"
+)
 
 
 class BlindUnfolding(Record):
@@ -32,21 +40,53 @@ class BlindResult(StudyResult):
 
 
 def blind_sample(sample: SampleReport) -> SampleReport:
-    """The number of jets is the yield."""
-    cutflow = {cut: count for cut, count in sample.cutflow.items() if cut.startswith("events")}
+    """Return the report with its cuts on events alone. Those of a view, `VIEW: CUT`, count jets and so the yield."""
+    cutflow = {cut: count for cut, count in sample.cutflow.items() if ": " not in cut}
     return sample.model_copy(update={"cutflow": cutflow, "background": None})
 
 
+def without_counts(result: StudyResult, blind: Collection[str]) -> StudyResult:
+    """Return the result without the numbers of jets of the `blind` samples, and with no number in a remark on one."""
+    if not blind:
+        return result
+
+    def of_others(counts: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: count for name, count in counts.items() if name not in blind}
+
+    update: dict[str, Any] = {
+        "jet_counts": [each for each in result.jet_counts if each.sample not in blind],
+        "remarks": [_without_numbers(remark, blind) for remark in result.remarks],
+    }
+    if isinstance(result, CurvesResult):
+        update["curves"] = [
+            each.model_copy(update={"jets": of_others(each.jets), "effective_jets": of_others(each.effective_jets)})
+            for each in result.curves
+        ]
+    return result.model_copy(update=update)
+
+
+def _without_numbers(remark: str, blind: Collection[str]) -> str:
+    """Return a remark without its numbers, if it is on a blind sample. Remarks put a sample's name in quotes."""
+    if not any(f"'{name}'" in remark for name in blind):
+        return remark
+    return _SETTING_OR_NUMBER.sub(lambda found: found["setting"] or "(blind)", remark)
+
+
+def hidden_numbers(result: StudyResult, blind: Collection[str]) -> set[Name]:
+    """Return the names of the numbers whose values `blind_study` hides."""
+    shown = listed_values(blind_study(result, blind))
+    return {name for name in listed_values(result) if name not in shown or np.isnan(shown[name]).any()}
+
+
 def blind_study(result: StudyResult, blind: Collection[str]) -> StudyResult:
-    """`blind` names the study's classes that are."""
-    counts = [each for each in result.jet_counts if each.sample not in blind]
+    """Return the result without the values of the classes that are `blind`, nor any that follow from them."""
     notice = f"Blind: the central values of {' and '.join(blind)}, and all that follows from them, are hidden."
     if isinstance(result, SpectrumResult):
         first, *others = (_blind_view(view, blind) for view in result.views())
         is_hidden = [first.windows[each.window].named()[each.of].is_hidden() for each in result.overlays]
         overlays = [each for each, hidden in zip(result.overlays, is_hidden, strict=True) if not hidden]
-        update = {"other_views": others, "overlays": overlays, "jet_counts": counts}
-        return result.model_copy(update=dict(first) | update | {"remarks": [notice, *result.remarks]})
+        update = {"other_views": others, "overlays": overlays, "remarks": [notice, *result.remarks]}
+        return result.model_copy(update=dict(first) | update)
 
     errors = {}
 
@@ -71,7 +111,7 @@ def blind_study(result: StudyResult, blind: Collection[str]) -> StudyResult:
         pt=result.pt,
         remarks=[notice],
         tests=[test.model_copy(update={"name": unnamed(test.name)}) for test in result.tests],
-        jet_counts=counts,
+        jet_counts=result.jet_counts,
         jet_definitions=result.jet_definitions,
         selection=result.selection,
         errors={unnamed(name): number for name, number in errors.items()},
@@ -91,7 +131,8 @@ def _hidden_number(number: Estimate) -> Estimate:
 
 
 def _hidden(points: Binned) -> Binned:
-    update: dict[str, object] = {"values": [math.nan] * len(points.values)}
+    """Return the points with their errors alone. A shift is the difference from a varied value, which may be known."""
+    update: dict[str, object] = {"values": [math.nan] * len(points.values), "shifts": {}}
     if isinstance(points, Spectrum):
         update |= {"jets": None, "effective_jets": None}
         update |= {name: _hidden_number(each) for name, each in points if isinstance(each, Estimate)}

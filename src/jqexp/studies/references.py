@@ -68,6 +68,10 @@ class Designed(Reference, Observable):
     def title(self) -> str:
         return f"{self.name}: {self.definition.title()}" if self.definition else self.name
 
+    def as_shown(self) -> Observable:
+        """Return what results state as this observable's definition."""
+        return self.definition or self
+
     def is_irc_safe(self) -> bool:
         return self.definition is not None and self.definition.is_irc_safe()
 
@@ -77,6 +81,19 @@ class Designed(Reference, Observable):
     def __call__(self, jets: Jets) -> Floats:
         assert self.definition, "a reference is resolved before it is used"
         return self.definition(jets)
+
+
+class BlindDesigned(Designed):
+    """A formula of a blind study. It is computed like any other, but results show only where it comes from."""
+
+    def as_shown(self) -> Observable:
+        return Designed(name=self.name, view=self.view, terms=self.terms, index=self.index)
+
+    def title(self) -> str:
+        return Plugin.title(self.as_shown())
+
+    def symbols(self) -> list[str]:
+        return [r"\mathcal{O}^\mathrm{ML}"]
 
 
 class Frozen(Reference, Plugin):
@@ -113,5 +130,5 @@ class Frozen(Reference, Plugin):
 
 
 def spelled_out(model: Model) -> Model:
-    """With each designed observable replaced by its formula, wherever that came from."""
-    return rebuilt(model, lambda each: (each.definition or each) if isinstance(each, Designed) else each)
+    """With each designed observable replaced by its formula, wherever that came from, unless it is blind."""
+    return rebuilt(model, lambda each: each.as_shown() if isinstance(each, Designed) else each)

@@ -11,9 +11,9 @@ from jqexp.config.model import Config
 from jqexp.core.errors import InputError
 from jqexp.core.names import file_name
 from jqexp.results.base import Results, StudyResult
-from jqexp.results.blind import blind_study
 from jqexp.results.numbers import listed_values
 from jqexp.results.style import Presentation, Style
+from jqexp.workflow.blinding import Blinding
 from jqexp.workflow.counts import count_jets, with_counts
 from jqexp.workflow.filling import fill_chunks, fill_sample
 from jqexp.workflow.plan import Plan
@@ -67,44 +67,45 @@ def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
         with blamed_on(plan.source, "studies", name):
             if not waits_for_others(study):
                 study.check(session.for_study(name))
+    blinding = Blinding.of(config)
     nominal: dict[str, StudyResult] = {}
     sessions = {name: session.for_study(name) for name in config.studies}
     for name, study in config.studies.items():
         workers.progress.begin(f"Study {name}")
         with blamed_on(plan.source, "studies", name):
-            ready = with_finished(study, nominal, folder)
+            ready = blinding.with_secret_formulas(with_finished(study, nominal, folder))
             if waits_for_others(study):
                 ready.check(sessions[name])
             nominal[name] = with_counts(ready.run(sessions[name]), study, sessions[name])
-    varied = _varied(plan, workers, nominal, folder)
+    varied = _varied(plan, workers, nominal, folder, blinding)
 
     workers.progress.begin("Results")
     studies: dict[str, StudyResult] = {}
     for name, study in config.studies.items():
         shifts = {title: [each.shifts for each in patches] for title, patches in varied[name].items()}
+        rules = error_rules(config, name)
+        hidden = blinding.hidden_numbers(name, nominal[name])
         with blamed_on(plan.source, "studies", name):
-            result = with_systematics(nominal[name], shifts, error_rules(config, name), config.systematic_groups)
+            result = with_systematics(nominal[name], shifts, rules, config.systematic_groups, hidden)
             studies[name] = study.judge(result)
     for name, study in config.studies.items():
         with blamed_on(plan.source, "studies", name):
             studies[name] = study.compared(studies[name], studies)
-    for name, study in config.studies.items():
-        if blind := config.blind_classes(study):
-            studies[name] = blind_study(studies[name], blind)
-            # A model tells how well the classes can be told apart.
-            for kept in list(folder.glob(f"*/{file_name(name)}")):
-                shutil.rmtree(kept)
+    for name in blinding.studies:
+        # A model tells how well the classes can be told apart.
+        for kept in list(folder.glob(f"*/{file_name(name)}")):
+            shutil.rmtree(kept)
     results = Results(
         name=config.name,
         jets=config.jets.numbers(),
         style=_style(config),
-        samples={name: sample_report(session, name) for name in plan.samples},
-        studies=studies,
+        samples={name: blinding.shown_sample(sample_report(session, name)) for name in plan.samples},
+        studies={name: blinding.shown_study(name, result) for name, result in studies.items()},
         provenance=_provenance(plan),
         presentation={name: Presentation(figure=s.figure, hepdata=s.hepdata) for name, s in config.studies.items()},
     )
-    for name, study in config.studies.items():
-        if sessions[name].released and not config.blind_classes(study):
+    for name in config.studies:
+        if sessions[name].released and name not in blinding.studies:
             # Imported here, so that other runs start without it.
             from jqexp.workflow.release.writing import write_release
 
@@ -129,7 +130,7 @@ class _Varied:
 
 
 def _varied(
-    plan: Plan, workers: Workers, nominal: dict[str, StudyResult], folder: Path
+    plan: Plan, workers: Workers, nominal: dict[str, StudyResult], folder: Path, blinding: Blinding
 ) -> dict[str, dict[str, list[_Varied]]]:
     """Each study under each patch of each systematic that changes it.
 
@@ -145,7 +146,7 @@ def _varied(
             session = filled(variation.plan, workers)
             for name in names:
                 study = with_finished(variation.plan.config.studies[name], nominal, folder)
-                study = study.for_variation(nominal[name])
+                study = blinding.with_secret_formulas(study).for_variation(nominal[name])
                 own = session.for_study(name)
                 try:
                     study.check(own)
