@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import toys
 from support.context import MemoryContext, from_sample
+from support.minimum_bias import soft_jets, soft_tracks
 
 from jqexp import InputError
 from jqexp.core.compute import Here, InMemory
@@ -15,13 +16,20 @@ from jqexp.core.jets import Jets
 from jqexp.core.particles import Particles
 from jqexp.corrections.counted import Counted, lowest_clean_pt
 from jqexp.corrections.problem import Rows
-from jqexp.reconstruction.ownership import is_own
+from jqexp.reconstruction.clustering import cones
+from jqexp.reconstruction.fragments import BackgroundProbability
+from jqexp.reconstruction.ownership import IS_OWN, LEADING_PT, is_own, with_origin, with_owner
 from jqexp.reconstruction.views import View
 from jqexp.studies.spectrum import Spectrum
 
 
 def as_background(particles):
     return replace(particles, background=np.ones(len(particles.pt), bool))
+
+
+def as_found(jets):
+    """With the scalars that jet finding gives."""
+    return replace(jets, scalars=with_origin(jets).scalars | jets.scalars | {IS_OWN: is_own(jets)})
 
 
 def jet(own, other):
@@ -51,10 +59,29 @@ def test_of_two_overlapping_jets_exactly_one_owns_the_result(seed):
     assert np.all(one_way != other_way)
 
 
+def test_a_soft_jet_of_the_pool_is_told_from_a_fluctuation():
+    """Both have tracks under 7 GeV only, and are harder than the embedded particles."""
+    count = 2000
+    pool_jets = soft_jets(count, 1)
+    probability = BackgroundProbability.of(pool_jets.overlay(soft_tracks(count, 2)[0]))
+    axes = Jets.of(pool_jets)
+    own = Particles.of(np.full(count, 4), pt=1.5, eta=np.repeat(axes.eta, 4), phi=np.repeat(axes.phi, 4) + 0.01)
+
+    def owned_share(pool):
+        event = np.arange(count)
+        inside = cones(own.overlay(as_background(pool)), event, axes.rapidity, axes.phi, 0.4)
+        jets = with_owner(Jets.of(inside), event, own, pool, probability)
+        np.testing.assert_allclose(jets.scalars["pt_before_embedding"], 6)
+        return jets.scalars[IS_OWN][inside.max(inside.pt) < 7].mean()
+
+    soft, _ = soft_tracks(count, 3)
+    assert owned_share(pool_jets.overlay(soft)) < 0.5 < 0.8 < owned_share(soft)
+
+
 def test_a_jet_of_the_pool_is_no_fake_and_a_jet_below_the_range_is_a_miss():
     truth = toys.jets(200)
     foreign = replace(Jets.of(as_background(toys.sprays(200, 1))), id=truth.id + np.uint64(200))
-    rows = Rows.of(Jets.concatenate([foreign, truth]), truth, Counted((110, np.inf), is_embedded=True))
+    rows = Rows.of(as_found(Jets.concatenate([foreign, truth])), truth, Counted((110, np.inf), is_embedded=True))
     assert len(rows) == 200 and not rows.is_fake.any()
     np.testing.assert_array_equal(np.sort(rows.truth[rows.is_matched]), np.flatnonzero(truth.pt >= 110))
     np.testing.assert_array_equal(rows.detector[rows.is_matched], 200 + rows.truth[rows.is_matched])
@@ -68,8 +95,8 @@ def test_the_range_starts_at_a_few_widths_of_the_fluctuations(width, is_subtract
 
 
 def yields(data, response, truth, mixed=None, **correct):
-    stored = {("aa", "reco"): data, ("mc", "reco"): response, ("mc", "truth"): truth}
-    stored["aa", "reco (mixed)"] = data.take(np.arange(0)) if mixed is None else mixed
+    stored = {("aa", "reco"): as_found(data), ("mc", "reco"): as_found(response), ("mc", "truth"): truth}
+    stored["aa", "reco (mixed)"] = as_found(data.take(np.arange(0)) if mixed is None else mixed)
     correct = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False} | correct
     settings = {"observable": "pt", "bins": [60, 100, 140], "normalise": "jets", "replicas": 20}
     study = Spectrum(classes="aa", views="reco", correct=correct, **settings)
@@ -91,6 +118,12 @@ def test_the_pools_jets_do_not_change_a_result():
         yields(data, truth, truth, detector_pt={"aa": [500, 600]})
 
 
+def without_hard_tracks(count, **options):
+    """Jets like the others, but marked as having no track above 7 GeV."""
+    jets = toys.jets(count, pt=(61, 90), **options)
+    return replace(jets, scalars={LEADING_PT: np.random.default_rng(count).uniform(2, 6, count)})
+
+
 @pytest.mark.parametrize(
     "method",
     [
@@ -101,15 +134,16 @@ def test_the_pools_jets_do_not_change_a_result():
     ids=lambda method: method["type"],
 )
 def test_combinatorial_jets_are_subtracted_with_an_error(method):
-    """They are a third of the data, all in the first bin. The mixed ones are heavier, and a few are unlike them."""
+    """They are a third of the data, all in the first bin. Mixed events find 40% too many, and a few unlike them."""
     truth = from_sample(toys.jets(3000, pt=(61, 139)), "mc")
     signal = from_sample(toys.jets(3000, seed=1, pt=(61, 139)), "aa")
-    data = Jets.concatenate([signal, from_sample(toys.jets(1500, seed=2, pt=(61, 90)), "soft")])
-    mixed = Jets.concatenate([toys.jets(370, seed=3, pt=(61, 90)), toys.jets(5, seed=4, width=0.2, pt=(61, 90))])
-    mixed = replace(from_sample(mixed, "mixed"), weight=np.full(375, 4.0))
+    data = Jets.concatenate([with_origin(signal), from_sample(without_hard_tracks(1500, seed=2), "soft")])
+    mixed = Jets.concatenate([without_hard_tracks(1045, seed=3), without_hard_tracks(5, seed=4, width=0.2)])
+    mixed = replace(from_sample(mixed, "mixed"), weight=np.full(1050, 2.0))
     result = yields(data, truth, truth, mixed, **method)
     found = result.classes["aa"]
     np.testing.assert_allclose(found.values, np.histogram(signal.pt, [60, 100, 140], density=True)[0], rtol=0.06)
-    assert result.unfolding["aa"].combinatorial == pytest.approx(1 / 3)
-    # With 30% more subtracted, 2,550 jets are left, and as many in the second bin.
-    assert found.sources["combinatorial"][1] / found.values[1] == pytest.approx(3000 / 2550 - 1, rel=0.3)
+    assert result.unfolding["aa"].combinatorial == pytest.approx(1 / 3, rel=0.1)
+    # The control region has 750 measured and 525 mixed jets, so it fixes the 1,500 to 6%, or 90 of 3,000 jets.
+    # Its disagreement with the tighter region adds up to twice as much by chance.
+    assert 0.025 < found.sources["combinatorial"][1] / found.values[1] < 0.07

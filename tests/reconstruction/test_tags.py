@@ -9,6 +9,7 @@ from support import toys
 from jqexp.core.particles import Particles
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.finder import JetFinder
+from jqexp.reconstruction.fragments import BackgroundProbability
 from jqexp.reconstruction.views import View
 
 JETS = JetDefinition(radius=0.4, max_eta=1.0, min_pt=10)
@@ -19,7 +20,8 @@ def found(events, definition=JETS, is_embedded=False, **keys):
         "v": View.model_validate({"from": "detector"} | keys),
         "cone": View(source="detector", cone={"around": "v"}),
     }
-    finder = JetFinder(events, views, definition, is_embedded=is_embedded)
+    pool_tracks = BackgroundProbability.of(toys.rows([])) if is_embedded else None
+    finder = JetFinder(events, views, definition, pool_tracks=pool_tracks)
     assert np.array_equal(finder("cone").is_tagged, finder("v").is_tagged)
     assert finder("cone").jets.scalars.keys() == finder("v").jets.scalars.keys()
     return finder("v")
@@ -83,7 +85,7 @@ def test_a_photon_is_the_events_own_and_meets_its_cuts():
     events = replace(events, own_scalars=own, triggered=np.array([True, True, True, False]))
     tagged = found(events, tag={"type": "object", "detector": "g", "detector_where": "isolation < 5", "pt": [60, 100]})
     assert tagged.is_tagged.tolist() == [True, False, False, False]
-    assert tagged.jets.pt == pytest.approx([70, 30])
+    assert tagged.jets.pt[tagged.jets.scalars["passed_trigger"]] == pytest.approx([70, 30])
 
 
 def test_small_jets_become_the_constituents_of_large_ones():

@@ -9,6 +9,7 @@ from scipy import stats
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.performance import bits, measure
 from jqexp.statistics.ranks import NormalRanks
+from jqexp.statistics.refit import Refit
 from jqexp.statistics.roc import Ranking
 from jqexp.statistics.stacking import Stack
 
@@ -24,7 +25,9 @@ def mixture(seed, count, share, distance):
 def modified(seed, share, distance=6.0):
     scores, labels, folds = mixture(seed, 4000, share, distance)
     weights = np.random.default_rng([seed, 1]).lognormal(0, 0.5, 4000)
-    return measure(scores, labels, weights, np.arange(4000, dtype=np.uint64), folds, Bootstrap(seed, 40)).modified
+    return measure(
+        scores, labels, weights, np.arange(4000, dtype=np.uint64), folds, Refit.none(Bootstrap(seed, 40), 4000)
+    ).modified
 
 
 @pytest.mark.parametrize("share", [0, 0.3])

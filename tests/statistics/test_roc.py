@@ -12,6 +12,7 @@ from jqexp.statistics.balancing import balance
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.logistic import Splines
 from jqexp.statistics.performance import measure
+from jqexp.statistics.refit import Refit
 from jqexp.statistics.roc import FPR, Ranking
 
 
@@ -48,7 +49,14 @@ def gaussians(seed, count, shift=1.0, width=1.0, replicas=50):
     labels = np.arange(count) % 3 == 0
     scores = np.where(labels, random.normal(shift, width, count), random.normal(size=count))
     groups = np.arange(count, dtype=np.uint64)
-    return measure(np.exp(scores), labels, np.ones(count), groups, np.arange(count) % 5, Bootstrap(seed, replicas))
+    return measure(
+        np.exp(scores),
+        labels,
+        np.ones(count),
+        groups,
+        np.arange(count) % 5,
+        Refit.none(Bootstrap(seed, replicas), count),
+    )
 
 
 @pytest.mark.parametrize(("shift", "width"), [(0, 1), (1, 1), (3, 1), (0, 2)])

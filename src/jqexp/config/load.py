@@ -64,10 +64,10 @@ def load(config: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> t
         path = with_home(Path(config))
         document = extended(path)
     source = Source(document, parse_overrides(overrides), path.parent)
-    validated = _validated(source, {})
+    checked = validated(source, {})
     # A systematic may vary a cut and keep the exposure, so only the config as it is written is checked.
-    _check_exposures(validated, source)
-    return validated, source
+    _check_exposures(checked, source)
+    return checked, source
 
 
 def _check_exposures(config: Config, source: Source) -> None:
@@ -94,7 +94,7 @@ def _plain(value: Any) -> Any:
 def varied(source: Source, name: str, patch: dict[str, Any]) -> Config:
     """The config under one patch of the systematic `name`."""
     try:
-        return _validated(source, patch)
+        return validated(source, patch)
     except InputError as problem:
         raise source.error(("systematics", name), f"gives an invalid config\n{problem}") from None
 
@@ -108,7 +108,7 @@ def revalidated(config: Config, source: Source, readers: Mapping[str, Reader], s
         raise InputError(_explain(failure, source)) from None
 
 
-def _validated(source: Source, patch: dict[str, Any]) -> Config:
+def validated(source: Source, patch: dict[str, Any]) -> Config:
     try:
         data = _resolve(source.document.data, [*source.overrides.items(), *patch.items()])
         return Config.model_validate(_with_tables_placed(data, source.folder), context=source.folder).with_acceptances()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from jqexp.config.pt_ranges import check_pt_ranges, check_tag_window
 from jqexp.config.samples import Name, Sample
@@ -96,6 +96,11 @@ class Config(Model):
         return needs + [
             Need(each.train_on, view, places=("views", "views")) for view in learned for each in learned[view]
         ]
+
+    @field_validator("studies")
+    @classmethod
+    def _fit_the_views(cls, studies: dict[str, Study], info: ValidationInfo) -> dict[str, Study]:
+        return {name: study.in_config(info.data.get("views", {})) for name, study in studies.items()}
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:

@@ -25,7 +25,7 @@ class Events:
 
     `id` is unique to a file's entry. Entries of one `group` share a fold and a bootstrap draw: they are the
     same collision, or were embedded into the same one. `truth` has empty rows for a sample without truth.
-    An event that is not `triggered` has no jets at detector level. Without a trigger, that is `None`.
+    The detector-level jets of an event that is not `triggered` are lost. Without a trigger, that is `None`.
 
     An embedding puts the background event's `scalars` in the place of the event's own, which stay in `own_scalars`.
     `mixed_with` are the particles of other events like each one, which a `mix` step has drawn.
@@ -43,6 +43,10 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.id)
+
+    def that_fired(self) -> "Events":
+        """Return the events that pass the trigger."""
+        return self if self.triggered is None else self.take(np.flatnonzero(self.triggered))
 
     def take(self, rows: Ints) -> "Events":
         return Events(

@@ -1,7 +1,7 @@
 """Lists of particles, packed into flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -66,6 +66,13 @@ class Particles:
     def __getstate__(self) -> dict[str, Any]:
         """Without cached properties, so that equal values pickle and hash equally."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def in_single_precision(self) -> "Particles":
+        """Return them as experiments' files hold them, for storing."""
+        momenta: dict[str, Any] = {
+            name: getattr(self, name).astype(np.float32) for name in ("pt", "eta", "phi", "mass")
+        }
+        return replace(self, **momenta)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

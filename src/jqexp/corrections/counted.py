@@ -1,14 +1,14 @@
 """Which detector-level jets an unfolding counts: those of the sample's own events, within a range of pT."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, Mask
 from jqexp.core.compute import Compute
 from jqexp.core.jets import Jets
-from jqexp.core.pieces import Piece, Pieces
-from jqexp.reconstruction.ownership import is_own, own_pt
+from jqexp.core.pieces import Pieces
+from jqexp.reconstruction.ownership import is_from_own_event, own_pt
 
 # In widths of the background's fluctuations. Combinatorial jets are a few percent of those above the first, which
 # mixed events measure well enough, and under one percent above the second.
@@ -27,26 +27,11 @@ class Counted:
 
     def __call__(self, jets: Jets) -> Mask:
         if self.is_embedded:
-            return jets.within(self.pt) & is_own(jets)
+            return jets.within(self.pt) & is_from_own_event(jets)
         return jets.within(self.pt)
 
 
 ALL = Counted()
-
-
-@dataclass(frozen=True)
-class Uncorrelated(Piece):
-    """The jets of a tagged, embedded piece that are not its events' own, with their weights times `scale`.
-
-    They are the background event's, and owe nothing to the tag. Measured events have as many of them for each tag.
-    """
-
-    piece: Piece
-    scale: float
-
-    def load(self) -> Jets:
-        jets = self.piece.load()
-        return replace(jets, weight=self.scale * jets.weight).select(~is_own(jets))
 
 
 def lowest_clean_pt(detector: Pieces, min_pt: float, is_subtracted: bool, context: Compute) -> float:
@@ -66,7 +51,7 @@ def lowest_clean_pt(detector: Pieces, min_pt: float, is_subtracted: bool, contex
 def added_pt(detector: Jets, min_pt: float) -> tuple[Floats, Floats]:
     """What the background adds to the jets that have `min_pt` without it, and their weights."""
     own = own_pt(detector)
-    is_wanted = is_own(detector) & (own >= min_pt)
+    is_wanted = is_from_own_event(detector) & (own >= min_pt)
     return (detector.pt - own)[is_wanted], detector.weight[is_wanted]
 
 

@@ -153,7 +153,8 @@ class Source:
     """A sample in an unfolding: its pieces at each level, and for each piece the rows that take part.
 
     Closure tests split and reweight the rows and leave the pieces alone. So whatever is computed from the jets
-    themselves is computed once. The last `mixed_pieces` are of mixed events.
+    themselves is computed once. The last `mixed_pieces` are of the background's jets, whose number has the
+    relative `mixing_error`.
     """
 
     detector: Pieces
@@ -161,6 +162,7 @@ class Source:
     rows: list[Handle[Rows]]
     counted: Counted = ALL
     mixed_pieces: int = 0
+    mixing_error: float = 0.0
 
     @classmethod
     def of(cls, context: Compute, detector: Pieces, truth: Pieces = (), counted: Counted = ALL) -> "Source":
@@ -168,10 +170,11 @@ class Source:
         calls = [(piece, truth[number] if truth else None, counted) for number, piece in enumerate(detector)]
         return cls(detector, truth, context.store(Rows.of, calls, "matching"), counted)
 
-    def less(self, mixed: Pieces, context: Compute) -> "Source":
+    def less(self, mixed: Pieces, error: float, context: Compute) -> "Source":
         """Measured jets, with the combinatorial ones subtracted: those of these `mixed` events."""
         rows = context.store(_subtracted, [(piece, self.counted) for piece in mixed], "combinatorial jets")
-        return replace(self, detector=[*self.detector, *mixed], rows=self.rows + rows, mixed_pieces=len(mixed))
+        detector = [*self.detector, *mixed]
+        return replace(self, detector=detector, rows=self.rows + rows, mixed_pieces=len(mixed), mixing_error=error)
 
     def __iter__(self) -> Iterator[Rows]:
         return (part.load() for part in self.rows)
@@ -194,7 +197,7 @@ class Source:
         detector = subsets(self.detector, share)
         first_mixed = len(detector) - self.mixed_pieces
         thinned = Source.of(context, detector[:first_mixed], subsets(self.truth, share), self.counted)
-        return thinned.less(detector[first_mixed:], context) if self.mixed_pieces else thinned
+        return thinned.less(detector[first_mixed:], self.mixing_error, context) if self.mixed_pieces else thinned
 
 
 def _subtracted(mixed: Jets, counted: Counted) -> Rows:

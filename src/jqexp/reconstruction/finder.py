@@ -10,7 +10,7 @@ import numpy as np
 
 from jqexp.core.arrays import Floats, Ints, Mask, ratio, wrap
 from jqexp.core.errors import InputError
-from jqexp.core.events import Events
+from jqexp.core.events import PASSED_TRIGGER, Events
 from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.streams import key, mix
@@ -18,10 +18,12 @@ from jqexp.reconstruction.acceptance import Background
 from jqexp.reconstruction.axes import on_winner_take_all_axis
 from jqexp.reconstruction.base import Catchment, JetSubtractor
 from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
+from jqexp.reconstruction.fragments import BackgroundProbability
 from jqexp.reconstruction.jet_energy import JetEnergy, scaled
-from jqexp.reconstruction.mixing import mixed, rows_to_mix
+from jqexp.reconstruction.mixing import Donors, rows_to_mix
+from jqexp.reconstruction.ownership import with_origin, with_owner
 from jqexp.reconstruction.tags import TAG_ETA, TAG_PHI, TAG_PT, Scene, Tag
-from jqexp.reconstruction.views import Cone, View, definition_of
+from jqexp.reconstruction.views import Cone, View, definition_of, uses_detector
 
 # Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
 _CHECKED_PARTICLES = 5000
@@ -56,13 +58,18 @@ class _Prepared:
 
 @dataclass
 class JetFinder:
-    """Makes views of one batch of events. Views share their anchors and their subtracted events."""
+    """Makes views of one batch of events. Views share their anchors and their subtracted events.
+
+    Events that are embedded come with what is known of their `pool_tracks`. Mixed events are made of the `donors`'
+    tracks. Jets that a trigger loses are kept, and marked by `PASSED_TRIGGER`.
+    """
 
     events: Events
     views: Mapping[str, View]
     definition: JetDefinition
     energy: JetEnergy | None = None
-    is_embedded: bool = False
+    pool_tracks: BackgroundProbability | None = None
+    donors: Donors | None = None
     is_mixed: bool = False
     _found: dict[str, Found] = field(default_factory=dict)
     _prepared: dict[str, _Prepared] = field(default_factory=dict)
@@ -80,23 +87,44 @@ class JetFinder:
                 found = self._clustered(view, prepared, definition)
             scalars = {each: values[found.event] for each, values in self.events.scalars.items()} | found.jets.scalars
             found = replace(found, jets=replace(found.jets, rho=prepared.rho[found.event], scalars=scalars))
-            if view.source == "detector" and self.events.triggered is not None:
-                found = found.cut(self.events.triggered[found.event], "jets in triggered events")
+            if view.source == "detector" and not view.cone:
+                found = replace(found, jets=self._with_origin(found, view))
             if view.leading_track or view.max_track:
                 hardest = found.jets.particles.max(found.jets.particles.pt)
                 passing = (hardest >= view.leading_track) & (hardest <= (view.max_track or np.inf))
                 found = found.cut(passing, "jets passing the track cuts")
             if view.tag:
                 found = self._tagged(found, view, view.tag)
+            if self.events.triggered is not None:
+                found = self._with_trigger(found, name, self.events.triggered)
             if view.background_from:
                 found = replace(found, jets=replace(found.jets, backgrounds=self._backgrounds(found, view, prepared)))
             self._found[name] = found
         return self._found[name]
 
+    def _with_origin(self, found: Found, view: View) -> Jets:
+        jets = with_origin(found.jets)
+        if self.pool_tracks is None:
+            return jets
+        detector = self.events.detector
+        own = view.taken_from(detector.select(~detector.background))
+        return with_owner(jets, found.event, own, detector.select(detector.background), self.pool_tracks)
+
+    def _with_trigger(self, found: Found, name: str, triggered: Mask) -> Found:
+        passed = triggered[found.event]
+        found = replace(found, jets=replace(found.jets, scalars=found.jets.scalars | {PASSED_TRIGGER: passed}))
+        if not uses_detector(name, self.views):
+            return found
+        cutflow = Counter({**found.cutflow, "jets in triggered events": int(passed.sum())})
+        if found.is_tagged is None:
+            return replace(found, cutflow=cutflow)
+        return replace(found, cutflow=cutflow, is_tagged=found.is_tagged & triggered)
+
     @cached_property
     def _of_mixed_events(self) -> "JetFinder":
-        events = mixed(self.events.take(rows_to_mix(self.events)))
-        return JetFinder(events, self.views, self.definition, self.energy, self.is_embedded, is_mixed=True)
+        assert self.donors, "a chain with a mixed view has its donors"
+        events = self.donors.mixed(self.events.take(rows_to_mix(self.events)))
+        return JetFinder(events, self.views, self.definition, self.energy, self.pool_tracks, is_mixed=True)
 
     def _in_mixed_events(self, name: str) -> Found:
         found = self._of_mixed_events(name)
@@ -146,13 +174,11 @@ class JetFinder:
         return found.cut(definition.is_inside(jets), "jets within max_eta")
 
     def _tagged(self, found: Found, view: View, tag: Tag) -> Found:
-        is_detector = view.source == "detector"
+        is_embedded = self.pool_tracks is not None and view.source == "detector"
         particles = view.particles(self.events)
-        scene = Scene(self.events, view.source, particles, found.jets, found.event, self.is_embedded and is_detector)
+        scene = Scene(self.events, view.source, particles, found.jets, found.event, is_embedded)
         tags = tag.find(scene)
         is_tagged = tag.accepts(tags.pt, tags.eta)
-        if is_detector and self.events.triggered is not None:
-            is_tagged &= self.events.triggered
         of_tags = {TAG_PT: tags.pt[found.event], TAG_ETA: tags.eta[found.event], TAG_PHI: tags.phi[found.event]}
         jets = replace(found.jets, scalars=found.jets.scalars | of_tags)
         found = Found(jets, found.event, Counter({**found.cutflow, "tags": int(is_tagged.sum())}), is_tagged)

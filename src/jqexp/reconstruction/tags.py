@@ -17,7 +17,7 @@ from jqexp.core.streams import key, mix, uniform
 from jqexp.core.windows import Window
 from jqexp.readers.expression import Condition, parse, parse_cuts, passing
 from jqexp.readers.values import is_marker
-from jqexp.reconstruction.ownership import is_own
+from jqexp.reconstruction.ownership import is_from_own_event
 
 TAG_PT = "tag_pt"
 TAG_ETA = "tag_eta"
@@ -134,7 +134,7 @@ class LeadingJet(Tag):
     def find(self, scene: Scene) -> Tags:
         _, hardest = np.unique(scene.event_of_jet, return_index=True)
         if scene.is_embedded:
-            hardest = hardest[is_own(scene.jets)[hardest]]
+            hardest = hardest[is_from_own_event(scene.jets)[hardest]]
         return Tags.first_of(scene.jets, hardest, scene.event_of_jet, len(scene.events))
 
 

@@ -57,8 +57,8 @@ class View(Model):
     only the radius.
     """
     mixed: bool = False
-    """Whether the jets are found in mixed events, and so are all combinatorial: each event's particles below 5 GeV,
-    with their eta and phi shuffled. Only at detector level.
+    """Whether the jets are found in mixed events, and so are all combinatorial: whole tracks of other events of the
+    sample, with the multiplicity and the flow of a real event. Only at detector level.
     """
     from_jets: SmallJets | None = None
     """First clusters the subtracted particles into small jets, which become the constituents. With null, the
@@ -127,7 +127,7 @@ class View(Model):
 
 
 MIXED = " (mixed)"
-"""Added to a view's name, it names the same view of mixed events. An unfolding that needs one adds it to the config."""
+"""Added to a view's name, it names the same view of mixed events. A study that needs one adds it to the config."""
 
 
 def lineage(name: str, views: Mapping[str, View]) -> list[str]:
@@ -141,6 +141,16 @@ def definition_of(name: str, views: Mapping[str, View], top_level: JetDefinition
     for each in reversed(lineage(name, views)):
         definition = views[each].jets.applied_to(definition)
     return definition
+
+
+def uses_detector(name: str, views: Mapping[str, View]) -> bool:
+    """Return whether a view or any of its anchors is from the detector level."""
+    return any(views[each].source == "detector" for each in lineage(name, views))
+
+
+def is_found_in_detector(name: str, views: Mapping[str, View]) -> bool:
+    """Return whether a view's jets, or its cones' anchors, are clustered at the detector level of real events."""
+    return views[lineage(name, views)[-1]].source == "detector" and not views[name].mixed
 
 
 def tag_of(name: str, views: Mapping[str, View]) -> Tag | None:

@@ -210,7 +210,7 @@ SOURCES = {
     "unresolved": "the root mean square bias on truths whose fine shape the detector cannot tell apart",
     "unseen": "the part of a change in the observable, in the named class, that the correction does not recover",
     "non-closure": "the bias in closure tests",
-    "combinatorial": "30% of the combinatorial jets that were subtracted",
+    "combinatorial": "the error of the number of combinatorial jets that were subtracted, or put into a class",
     "seeds": "the spread between the networks of the ensemble",
     "model": "the distance of bin-by-bin factors from iterative Bayesian unfolding",
 }

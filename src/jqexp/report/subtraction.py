@@ -25,7 +25,9 @@ def _loss_figures(result: LossResult, canvas: Canvas) -> Iterator[tuple[Name, Fi
         curves, line = [c for c in result.curves if c.label == first.label], f"Classifier: {plain(first.label)}"
         yield ("views", name), draw_curves(canvas, result.fpr, [(c.view, c) for c in curves if c.view in whole], line)
         if cut := [curve for curve in curves if curve.view not in whole]:
-            paired = [each for pair in zip((curves[0], curves[2]), cut, strict=True) for each in pair]
+            by_view = {curve.view: curve for curve in curves}
+            uncut = [by_view[curve.view.rpartition(", above")[0]] for curve in cut]
+            paired = [each for pair in zip(uncut, cut, strict=True) for each in pair]
             yield ("threshold", name), draw_curves(canvas, result.fpr, [(c.view, c) for c in paired], line)
     for index, report in enumerate(result.losses):
         yield ("loss", str(index + 1)), draw_losses(canvas, report)
@@ -46,7 +48,7 @@ def _loss_tables(result: LossResult) -> Iterator[Table]:
         [
             each.view,
             each.sample,
-            *(f"{number.value:.3f}" for number in (each.scale, each.resolution)),
+            *(f"{number.value:.3f}" if number else "" for number in (each.scale, each.resolution)),
             *(
                 f"{n.value:.1f}" if n and n.value else ""
                 for n in (each.multiplicity, each.rho, each.random_cone_mean, each.random_cone_width)

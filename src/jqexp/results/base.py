@@ -1,6 +1,6 @@
 """The records that all studies share."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, SerializeAsAny, computed_field
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FORMAT_VERSION",
+    "CombinatorialJets",
     "Estimate",
     "JetCount",
     "Matrix",
@@ -121,12 +122,36 @@ class JetCount(Record):
     effective_jets: float
 
 
+class CombinatorialJets(Record):
+    """The `share` of a measured class's jets, in a view and a range of `pt`, that its background makes by itself.
+
+    They were put into the embedded class, unless they were subtracted from the measured one. Their number
+    `is_normalised` to the data if a control region allowed that.
+    """
+
+    has_systematics: ClassVar[bool] = False
+    view: str
+    sample: str
+    pt: tuple[float, float | None]
+    share: Estimate
+    is_subtracted: bool
+    is_normalised: bool
+
+    def sentence(self) -> str:
+        low, high = self.pt
+        where = f"from {low:g} to {high:g} GeV" if high else f"above {low:g} GeV"
+        share = f"{100 * self.share.value:.1f} ± {np.hypot(self.share.stat, self.share.syst):.1%}"
+        done = "They are subtracted" if self.is_subtracted else "The embedded class is given the same share"
+        return f"Of the jets of '{self.sample}' {where}, {share} are combinatorial. {done}."
+
+
 class StudyResult(Record):
     """A study's answer. `remarks` are what a reader must know before quoting it.
 
     `passed` is false if a test failed, and null if no test was conclusive. `jet_definitions` has the radius, `max_eta`
     and `min_pt` of each view that the result is stated for, and `selection` says in words which of those jets it has.
-    `truth_views` are those of the views that are made of generated particles.
+    `truth_views` are those of the views that are made of generated particles. `combinatorial` is filled where a
+    measured class is compared with an embedded one.
     """
 
     type: str
@@ -138,6 +163,7 @@ class StudyResult(Record):
     jet_definitions: dict[str, dict[str, float]] = {}
     selection: list[str] = []
     truth_views: list[str] = []
+    combinatorial: list[CombinatorialJets] = []
 
     def name_of(self, record: Record, place: Name) -> Name:
         """The name of a record in this result. By default it is its `place`: fields, keys, and names in lists."""

@@ -55,6 +55,7 @@ def without_counts(result: StudyResult, blind: Collection[str]) -> StudyResult:
 
     update: dict[str, Any] = {
         "jet_counts": [each for each in result.jet_counts if each.sample not in blind],
+        "combinatorial": [each for each in result.combinatorial if each.sample not in blind],
         "remarks": [_without_numbers(remark, blind) for remark in result.remarks],
     }
     if isinstance(result, CurvesResult):

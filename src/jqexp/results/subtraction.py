@@ -11,13 +11,14 @@ class Performance(Record):
     """The usual measures of one view of one class. The random cone's are in GeV.
 
     `scale` is the mean of the cone's pT over its anchor's, and `resolution` the spread of their difference
-    over the anchor's pT.
+    over the anchor's pT. Around jets that were found in embedded events, they refer to the pT before the embedding,
+    and for the measured class beside those they are null.
     """
 
     view: str
     sample: str
-    scale: Estimate
-    resolution: Estimate
+    scale: Estimate | None
+    resolution: Estimate | None
     multiplicity: Estimate
     rho: Estimate
     random_cone_mean: Estimate | None = None

@@ -1,15 +1,16 @@
 """How well held-out scores separate two classes: ROC curve, AUC, bits and the modified share."""
 
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, Ids, Ints, Mask
 from jqexp.results.roc import Separation
-from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.calibration import cross_entropy
 from jqexp.statistics.logistic import equal_classes
 from jqexp.statistics.modified import least_modified, modified_share, unseen_jet
+from jqexp.statistics.refit import Refit
 from jqexp.statistics.roc import Ranking, area, on_grid
 from jqexp.statistics.uncertainty import Measured
 
@@ -46,20 +47,18 @@ def bits(scores: Floats, labels: Mask, weights: Floats, folds: Ints) -> float:
     return 1 - float(np.average(cross_entropy(scores, labels, weights, folds), weights=equal_classes(weights, labels)))
 
 
-def measure(
-    scores: Floats, labels: Mask, weights: Floats, groups: Ids, folds: Ints, bootstrap: Bootstrap
-) -> Performance:
+def measure(scores: Floats, labels: Mask, weights: Floats, groups: Ids, folds: Ints, refit: Refit) -> Performance:
     """Of jets as they are. Scores, calibration and the selection for `modified` stay fixed in the replicas."""
     ranking = Ranking(scores, labels)
     losses = cross_entropy(scores, labels, weights, folds)
     members = np.array([~labels, labels], np.float64)
     selected = members * least_modified(scores, labels, weights, folds)
     samples = []
-    unseen = unseen_jet(weights[labels], bootstrap.seed, bootstrap.replicas)
-    for drawn, one_more in zip(bootstrap.weights(weights, groups), unseen, strict=True):
+    unseen = unseen_jet(weights[labels], refit.bootstrap.seed, refit.bootstrap.replicas)
+    for drawn, one_more in zip(refit.weights(weights, groups), chain(unseen, repeat(0.0)), strict=False):
         totals = members @ drawn
         totals = np.where(totals > 0, totals, np.nan)
         mean_losses = members @ (drawn * losses) / totals
         second, first = selected @ drawn / totals
         samples.append(separation(*ranking.rates(drawn), mean_losses, modified_share(first + one_more, second)))
-    return Performance.of(Measured.of(np.array(samples)))
+    return Performance.of(refit.measured(np.array(samples)))

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from jqexp.core.arrays import Floats, Ids
-from jqexp.core.compute import Compute, Handle
-from jqexp.core.jets import Jets
-from jqexp.core.pieces import Pieces
-from jqexp.observables.entries import Entries, Measurement
+from jqexp.core.compute import Handle
+from jqexp.observables.entries import Entries
 from jqexp.statistics.bootstrap import Bootstrap
 
 Histograms = Mapping[str, Floats]
@@ -98,14 +95,3 @@ def with_replicas(bootstrap: Bootstrap, weights: Floats, groups: Ids) -> Iterato
     yield NOMINAL, next(drawn)
     for replica in drawn:
         yield REPLICAS, replica
-
-
-def _sums_of_piece(jets: Jets, measurement: Measurement, bootstrap: Bootstrap) -> Sums:
-    for_counting = [(UNWEIGHTED, np.ones(len(jets))), (SQUARED, jets.weight**2)]
-    return Sums.of(measurement(jets), chain(for_counting, with_replicas(bootstrap, jets.weight, jets.group)))
-
-
-def measured_sums(context: Compute, pieces: Pieces, measurement: Measurement, bootstrap: Bootstrap) -> Sums:
-    """The histograms of these jets as they are, with their replicas."""
-    calls = [(piece, measurement, bootstrap) for piece in pieces]
-    return added_up(context.store(_sums_of_piece, calls, "histograms"))

@@ -10,7 +10,7 @@ from jqexp.core.arrays import Floats, Ints, ratio
 from jqexp.results.base import Estimate, Points
 from jqexp.statistics.bootstrap import covariance
 
-Number = TypeVar("Number", Points, Estimate)
+Number = TypeVar("Number", bound=Points | Estimate)
 Rule = Literal["rms", "max", "quadrature"]
 Sources = Mapping[str, Floats]
 """Each systematic source as independent, signed shifts S, one to a row. Its covariance is S^T S."""

@@ -19,7 +19,7 @@ from jqexp.observables.jet_formulas import Definitions, JetCut
 from jqexp.readers.expression import Condition, parse
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import View, tag_of
-from jqexp.results.base import StudyResult
+from jqexp.results.base import CombinatorialJets, StudyResult
 from jqexp.results.style import Presentation
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import ClassViews, ViewName, as_written, view_of
@@ -178,6 +178,14 @@ class Study(Plugin, Presentation):
     def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
         """The jets of mixed events that it reads. Their views are those of its `needs`, with `MIXED` added."""
         return []
+
+    def combinatorial_jets(self, context: Context) -> list[CombinatorialJets]:
+        """Return their share in each measured class that it compares with an embedded one."""
+        return []
+
+    def in_config(self, views: Mapping[str, View]) -> Self:
+        """Return the study as it is in a config that has these views."""
+        return self
 
     def needs_exposure(self) -> bool:
         """Whether it asks its context for the classes' `exposure`."""

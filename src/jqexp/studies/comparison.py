@@ -1,6 +1,6 @@
 """Two classes of jets, balanced and split into folds: the ground that classifying studies share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Annotated, Literal
@@ -15,19 +15,22 @@ from jqexp.core.streams import SIDES, SLICES, slice_of
 from jqexp.core.work import Work
 from jqexp.learning.base import Classifier
 from jqexp.learning.folds import Folds
+from jqexp.reconstruction.views import View
 from jqexp.results.base import Estimate
 from jqexp.results.roc import Curve, Kinematics
 from jqexp.statistics.balancing import SpectrumBasis, balance
 from jqexp.statistics.bootstrap import Bootstrap, effective_size, estimate
 from jqexp.statistics.logistic import held_out_log_odds
 from jqexp.statistics.performance import Performance, measure
+from jqexp.statistics.refit import Refit
 from jqexp.statistics.roc import Ranking
-from jqexp.studies.base import Context, JetCounter, Names, Study
+from jqexp.studies.base import Context, JetCounter, Names
 from jqexp.studies.best import AnyScorer, leaves
 from jqexp.studies.class_views import view_of
+from jqexp.studies.like_classes import ComparingStudy, own_jets
 
 
-class ClassifyingStudy(Study):
+class ClassifyingStudy(ComparingStudy):
     """These studies tell two classes of jets apart."""
 
     classes: Annotated[Names, Field(min_length=2, max_length=2)]
@@ -41,34 +44,36 @@ class ClassifyingStudy(Study):
     others.
     """
 
-    def compared_views(self) -> list[str]:
-        return self.views
+    def balances_pt(self, views: Mapping[str, View]) -> bool:
+        return "pt" in self.balance
 
     def check(self, context: Context) -> None:
-        super().check(context)
-        for sample, view in product(self.classes, self.compared_views()):
-            jets = context.jets(sample, view, self.pt)
+        for sample, view in product(self.classes, self.scored_views()):
+            jets = own_jets(context, sample, view, self.pt)
             if (np.bincount(slice_of(jets.group, context.seed), jets.weight, SLICES) <= 0).any():
                 raise InputError(
                     f"sample '{sample}' has only {len(jets)} jets in view '{view}' and the pT "
                     f"window: too few to fill {SLICES} slices of events for cross-validation"
                 )
+        super().check(context)
 
     def compare(self, context: Context, view: str) -> "Comparison":
-        return self.comparison_of(context, view, *(context.jets(sample, view, self.pt) for sample in self.classes))
+        positive, negative = self.like_classes(context, view)
+        weights = np.concatenate([positive.weights, negative.weights])
+        jets, folds = self.balanced(context.seed, positive.jets, negative.jets, weights=weights)
+        refit = Refit.concatenate([positive.refit, negative.refit])
+        nominal = self.nominal_curves(view)
+        return Comparison(view, self.classes, jets, folds, refit, context, nominal, sorted({*self.balance}))
 
-    def balanced(self, seed: int, positive: Jets, negative: Jets) -> tuple[Jets, Folds]:
-        """Both classes' jets, and their folds, which have the balanced weights."""
+    def balanced(
+        self, seed: int, positive: Jets, negative: Jets, *, weights: Floats | None = None
+    ) -> tuple[Jets, Folds]:
+        """Return both classes' jets, and their folds, which have these `weights` or the jets' own after balancing."""
         jets = Jets.concatenate([positive, negative])
         labels = np.arange(len(jets)) < len(positive)
-        weights = balance(jets.weight, labels, [kinematics(jets)[name] for name in sorted({*self.balance})])
+        variables = [kinematics(jets)[name] for name in sorted({*self.balance})]
+        weights = balance(jets.weight if weights is None else weights, labels, variables)
         return jets, Folds(labels, weights, slice_of(jets.group, seed), self.folds, seed)
-
-    def comparison_of(self, context: Context, view: str, positive: Jets, negative: Jets) -> "Comparison":
-        jets, folds = self.balanced(context.seed, positive, negative)
-        nominal = self.nominal_curves(view)
-        balanced = sorted({*self.balance})
-        return Comparison(view, self.classes, jets, folds, self.bootstrap(context), context, nominal, balanced)
 
     def nominal_curves(self, view: str) -> list[Curve]:
         """In a systematic, the nominal result's curves in this view, or in the view that this one stands in for."""
@@ -79,9 +84,6 @@ class ClassifyingStudy(Study):
             added = [each for each in self.scored_views() if each not in views]
             view = dict(zip(added, dropped, strict=False)).get(view, view)
         return [curve for curve in curves if curve.view == view]
-
-    def scored_views(self) -> list[str]:
-        return self.views
 
     def training_work(self, jets: JetCounter, view: str, scorers: Sequence[AnyScorer], fits: int = 0) -> list[Work]:
         """Of cross-fitting those of these scorers that learn, and of more `fits` of each."""
@@ -101,10 +103,14 @@ class Comparison:
     classes: list[str]
     jets: Jets
     folds: Folds
-    bootstrap: Bootstrap
+    refit: Refit
     context: Context
     nominal: Sequence[Curve] = ()
     balanced: Sequence[str] = ()
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        return self.refit.bootstrap
 
     def by_class(self) -> dict[str, Jets]:
         labels = self.folds.labels
@@ -121,11 +127,11 @@ class Comparison:
         return {self.classes[0]: weights[labels], self.classes[1]: weights[~labels]}
 
     def select(self, keep: Mask) -> "Comparison":
-        return replace(self, jets=self.jets.select(keep), folds=self.folds.select(keep))
+        return replace(self, jets=self.jets.select(keep), folds=self.folds.select(keep), refit=self.refit.select(keep))
 
     def performance(self, scores: Floats) -> Performance:
         folds = self.folds
-        return measure(scores, folds.labels, folds.weights, self.jets.group, folds.fold, self.bootstrap)
+        return measure(scores, folds.labels, folds.weights, self.jets.group, folds.fold, self.refit)
 
     def kinematic_auc(self) -> Kinematics:
         """How well pT and eta alone tell the classes apart: one score, without and with balancing.

@@ -9,11 +9,12 @@ from pydantic import Field
 from jqexp.learning.sparse import Moments
 from jqexp.observables.base import SingleObservable
 from jqexp.results.design import CorrelationsResult, JointDistribution, ViewCorrelations
-from jqexp.studies.base import Context, Study
+from jqexp.studies.base import Context
 from jqexp.studies.distributions import distribution, placed, shown
+from jqexp.studies.like_classes import ComparingStudy
 
 
-class Correlations(Study):
+class Correlations(ComparingStudy):
     """A corner plot of distributions and their correlations, as in figures 3 and 5 of arXiv:2111.14589."""
 
     type: Literal["correlations"] = "correlations"
@@ -25,7 +26,7 @@ class Correlations(Study):
         return CorrelationsResult(classes=self.classes, pt=self.pt, views=views)
 
     def _view(self, context: Context, view: str) -> ViewCorrelations:
-        classes = {name: context.jets(name, view, self.pt) for name in self.classes}
+        classes = {name: each.jets for name, each in zip(self.classes, self.like_classes(context, view), strict=True)}
         singles = [distribution(observable, view, classes, context.seed) for observable in self.observables]
         edges = [np.array(single.edges) for single in singles]
         tables = {

@@ -1,6 +1,6 @@
 """Automated discovery of an analysis (arXiv:1810.00835)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -23,14 +23,18 @@ from jqexp.observables.efps import EFPs
 from jqexp.observables.formula import rounded
 from jqexp.observables.shapes import Girth
 from jqexp.observables.symbolic import Polynomial, Symbolic, identifiers
+from jqexp.reconstruction.views import View
 from jqexp.results import discovery as records
 from jqexp.statistics.logistic import equal_classes
-from jqexp.studies.base import Context, JetCounter, Names, Study, ViewNames
+from jqexp.statistics.refit import COMBINATORIAL
+from jqexp.statistics.uncertainty import largest, with_sources
+from jqexp.studies.base import Context, JetCounter, Names, ViewNames
 from jqexp.studies.calibration import calibrate, estimated
 from jqexp.studies.class_views import view_of
 from jqexp.studies.discovery_jets import DiscoveryJets
 from jqexp.studies.distillation import distil, mean_name, network_statistic, separation
 from jqexp.studies.distributions import designed
+from jqexp.studies.like_classes import ComparingStudy, own_jets
 
 _SIZES = (1, 3, 10, 30, 100, 300, 1000, 3000)
 _LEAST_EXPERIMENTS = 3
@@ -39,6 +43,7 @@ _LEAST_JETS = 200
 # The sparsest network is chosen that keeps this share of the best separation on validation jets.
 _KEPT = 0.97
 Decide = Callable[[Experiments], Ints]
+Cuts = Sequence[Experiments]
 
 
 class Parameter(Model):
@@ -50,7 +55,7 @@ class Parameter(Model):
     """Its value for each class, by the class's name. They must all differ."""
 
 
-class Discovery(Study):
+class Discovery(ComparingStudy):
     """Learns an analysis that tells the classes apart from many jets, and turns it into formulas (arXiv:1810.00835).
 
     Half of the events are held out from everything.
@@ -101,13 +106,17 @@ class Discovery(Study):
         counted = sum(jets(view_of(self.views[0], name), name) for name in self.classes)
         return [Work("ensemble training", counted, len(self.strengths)), self.baseline.work(counted / 2, fits=1)]
 
+    def balances_pt(self, views: Mapping[str, View]) -> bool:
+        return "pt" in self.balance
+
     def check(self, context: Context) -> None:
         for name in self.classes:
-            jets = context.jets(name, self.views[0], self.pt)
+            jets = own_jets(context, name, self.views[0], self.pt)
             if (jets.weight < 0).any():
                 raise InputError(f"pseudo-experiments cannot be drawn from '{name}', which has negative weights")
             if len(jets) < _LEAST_JETS:
                 raise InputError(f"'{name}' has {len(jets):,} jets: too few to learn from. Widen the pT window")
+        super().check(context)
         held_out = self._jets(context).held_out
         if self._fills(held_out, self.jets_per_experiment, context.seed):
             return
@@ -205,8 +214,7 @@ class Discovery(Study):
         return nominal.model_copy(update=update)
 
     def _jets(self, context: Context) -> DiscoveryJets:
-        classes = [context.jets(name, self.views[0], self.pt) for name in self.classes]
-        return DiscoveryJets.of(classes, self.balance, context.seed)
+        return DiscoveryJets.of(self.like_classes(context, self.views[0]), self.balance, context.seed)
 
     def _fills(self, held_out: Population, size: int, seed: int) -> bool:
         return len(held_out.disjoint(size, seed).labels) >= _LEAST_EXPERIMENTS * len(self.classes)
@@ -269,7 +277,9 @@ class Discovery(Study):
         for size in sorted({*sizes, self.jets_per_experiment}):
             cuts = given.held_out.cuts(size, context.seed)
             if len(cuts[0].labels):
-                by_size[size] = {name: _judged(decide, cuts) for name, decide in deciders.items()}
+                varied = [each.cuts(size, context.seed) for each in given.varied()]
+                varied = [each for each in varied if len(each[0].labels)]
+                by_size[size] = {name: _judged(decide, cuts, varied) for name, decide in deciders.items()}
         return {
             "accuracy": by_size[self.jets_per_experiment]["network"],
             "formula_accuracy": by_size[self.jets_per_experiment]["formulas"],
@@ -290,8 +300,13 @@ def _by_mean(per_jet: Floats, known: Population) -> Decide:
     return lambda experiments: nearest(experiments.means(per_jet), centres)
 
 
-def _judged(decide: Decide, cuts: Sequence[Experiments]) -> records.Accuracy:
-    return accuracy(*(decide(each) == each.labels for each in cuts if len(each.labels)))
+def _judged(decide: Decide, cuts: Cuts, varied: Sequence[Cuts] = ()) -> records.Accuracy:
+    """Return the accuracy in these cuts. Its shifts in the `varied` ones are the error of the combinatorial jets."""
+    nominal = accuracy(*(decide(each) == each.labels for each in cuts if len(each.labels)))
+    if not varied:
+        return nominal
+    shifts = np.array([[_judged(decide, each).value - nominal.value] for each in varied])
+    return with_sources(nominal, {COMBINATORIAL: largest(shifts)}, {COMBINATORIAL: shifts})
 
 
 def _point(found: Found, latex: str) -> records.FrontPoint:

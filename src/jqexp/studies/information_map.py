@@ -9,10 +9,10 @@ from jqexp.core.jets import Jets
 from jqexp.core.windows import BinEdges
 from jqexp.learning.folds import Folds
 from jqexp.results.information_map import InformationMapResult, ViewMap
-from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.calibration import cross_entropy, losses_of
 from jqexp.statistics.logistic import held_out_log_odds
 from jqexp.statistics.ranks import NormalRanks
+from jqexp.statistics.refit import Refit
 from jqexp.statistics.uncertainty import Measured
 from jqexp.studies.base import Context
 from jqexp.studies.comparison import ClassifyingStudy
@@ -45,7 +45,7 @@ class InformationMap(ClassifyingStudy):
         for view in self.views:
             comparison = self.compare(context, view)
             content = cell_content(comparison.jets, np.array(self.constituent_pt), np.array(distance))
-            calls.append((content, comparison.folds, comparison.jets.group, comparison.bootstrap))
+            calls.append((content, comparison.folds, comparison.jets.group, comparison.refit))
         maps = []
         for view, bits in zip(self.views, context.map(_bits, calls, "information maps"), strict=True):
             maps.append(ViewMap(view=view, bits=bits[:-1].points(), together=bits[-1:].estimate()))
@@ -73,7 +73,7 @@ def _terms(content: Floats) -> Floats:
     return np.hstack([ranks, ranks**2])
 
 
-def _bits(content: Floats, folds: Folds, groups: Ids, bootstrap: Bootstrap) -> Measured:
+def _bits(content: Floats, folds: Folds, groups: Ids, refit: Refit) -> Measured:
     """Of each cell, and last of all together, from logistic regressions fitted to the other folds."""
 
     def log_odds(terms: Floats) -> Floats:
@@ -88,8 +88,8 @@ def _bits(content: Floats, folds: Folds, groups: Ids, bootstrap: Bootstrap) -> M
 
     members = np.array([~folds.labels, folds.labels], np.float64)
     samples = []
-    for drawn in bootstrap.weights(folds.weights, groups):
+    for drawn in refit.weights(folds.weights, groups):
         by_class = members * drawn
         mean_losses = ratio(losses @ by_class.T, by_class.sum(axis=1))
         samples.append(1 - mean_losses.mean(axis=1))
-    return Measured.of(np.array(samples))
+    return refit.measured(np.array(samples))

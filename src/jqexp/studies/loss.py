@@ -1,7 +1,7 @@
 """The information that the background and its subtraction take from a jet."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import PositiveFloat
 
@@ -22,6 +22,7 @@ from jqexp.studies.comparison import ClassifyingStudy
 from jqexp.studies.curves import Curves
 from jqexp.studies.distributions import distribution
 from jqexp.studies.information_loss import capacity_remarks, losses
+from jqexp.studies.like_classes import own_jets
 from jqexp.studies.scoring import score
 from jqexp.studies.subtraction_measures import moments, scale_and_resolution
 
@@ -42,8 +43,10 @@ class Loss(ClassifyingStudy):
 
     type: Literal["loss"] = "loss"
     needs_the_same_jets: ClassVar[bool] = True
-    hard: str = "hard"
-    """The name of the view without background: a cone from the truth level."""
+    hard: str | None = "hard"
+    """The name of the view without background: a cone from the truth level. Data have none: give null, or leave out
+    both this key and the view. The loss is then that of each subtractor alone.
+    """
     raw: str = "raw"
     """The name of the view with background: a cone from the detector level, with no subtractor."""
     classifiers: Scorers = [PFN()]
@@ -53,18 +56,26 @@ class Loss(ClassifyingStudy):
     leaves that out.
     """
 
+    def in_config(self, views: Mapping[str, View]) -> Self:
+        if self.hard in views or "hard" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"hard": None})
+
+    def _hard(self) -> list[str]:
+        return [self.hard] if self.hard else []
+
     def _subtracted(self) -> list[str]:
         return [view for view in self.views if view not in (self.hard, self.raw)]
 
     def _whole(self) -> list[str]:
-        return [self.hard, self.raw, *self._subtracted()]
+        return [*self._hard(), self.raw, *self._subtracted()]
 
     def _thresholded(self) -> dict[str, str]:
-        chosen = [self.hard, *self._subtracted()[:1]] if self.threshold else []
+        chosen = [*self._hard(), *self._subtracted()[:1]] if self.threshold else []
         return {f"{view}, above {self.threshold:g} GeV": view for view in chosen}
 
     def _turned(self) -> dict[str, str]:
-        return {view: f"{view}, turned" for view in self._whole()[1:]}
+        return {view: f"{view}, turned" for view in [self.raw, *self._subtracted()]}
 
     def derived_views(self, views: Mapping[str, View]) -> dict[str, View]:
         self._require_roles(views)
@@ -85,19 +96,15 @@ class Loss(ClassifyingStudy):
         for name in (name for name in self._whole() if name not in views):
             raise InputError(f"no view '{name}'; {suggest(name, views)}. The keys 'hard' and 'raw' name views too")
         jets = {(view.cone, view.leading_track, view.max_track) for view in map(views.__getitem__, self._whole())}
-        if (
-            len(jets) > 1
-            or views[self.hard].cone is None
-            or views[self.hard].leading_track
-            or views[self.hard].max_track
-        ):
+        raw = views[self.raw]
+        if len(jets) > 1 or raw.cone is None or raw.leading_track or raw.max_track:
             raise InputError(
                 f"{', '.join(self._whole())} must be cones around one view, with any track cuts on that one"
             )
-        if views[self.hard].source != "truth" or views[self.raw].source != "detector" or views[self.raw].subtract:
-            raise InputError(
-                f"'{self.hard}' must be from truth, and '{self.raw}' from the detector without subtraction"
-            )
+        if self.hard and views[self.hard].source != "truth":
+            raise InputError(f"'{self.hard}' must be from truth")
+        if raw.source != "detector" or raw.subtract:
+            raise InputError(f"'{self.raw}' must be from the detector without subtraction")
         if not self._subtracted() or not all(views[name].subtract for name in self._subtracted()):
             raise InputError("'views' must name views with a subtractor")
 
@@ -118,11 +125,11 @@ class Loss(ClassifyingStudy):
             ids[view] = comparison.jets.id
             for scored in score([(comparison, classifier) for classifier in with_members(self.classifiers)]):
                 found.add(scored)
-            if view == self.hard:
+            if view == self._whole()[0]:
                 found.kinematics.append(comparison.kinematic_auc())
             if view in self._whole():
                 classes = comparison.by_class()
-                performance += [self._performance(context, view, name, jets) for name, jets in classes.items()]
+                performance += [self._performance(context, view, name) for name in self.classes]
                 multiplicities.append(distribution(Multiplicity(), view, classes, context.seed))
                 if view != self.hard:
                     responses.append(distribution(_Residual(), view, classes, context.seed))
@@ -138,10 +145,12 @@ class Loss(ClassifyingStudy):
             **found.fields(),
         )
 
-    def _performance(self, context: Context, view: str, sample: str, jets: Jets) -> Performance:
+    def _performance(self, context: Context, view: str, sample: str) -> Performance:
         bootstrap = self.bootstrap(context)
-        scale, resolution = scale_and_resolution(jets, bootstrap)
-        away = context.jets(sample, self._turned()[view], self.pt) if view in self._turned() else None
+        jets = own_jets(context, sample, view, self.pt)
+        is_data = any(pair.target == sample and pair.background.pieces for pair in self.pairs(context, view))
+        scale, resolution = (None, None) if is_data else scale_and_resolution(jets, bootstrap)
+        away = own_jets(context, sample, self._turned()[view], self.pt) if view in self._turned() else None
         mean, width = map(estimate, moments(away.pt, away, bootstrap)) if away else (None, None)
         return Performance(
             view=view,

@@ -2,22 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 
 from jqexp.core.work import Work
 from jqexp.corrections.binned.counting import Binned
 from jqexp.corrections.errors.propagation import ClassSums
 from jqexp.corrections.errors.unfolding import Unfolding
+from jqexp.observables.base import Measurable
 from jqexp.observables.binning import BINS
+from jqexp.observables.groomed import AfterGrooming
+from jqexp.observables.jet_formulas import JetExpression
 from jqexp.observables.shapes import JetPt
+from jqexp.readers.expression import parse
+from jqexp.reconstruction.views import View, tag_of
 from jqexp.results import spectrum as records
 from jqexp.results.base import StudyResult, Verdict
 from jqexp.results.review import Review
 from jqexp.results.unfolding import UnfoldingReport
-from jqexp.statistics.sums import Sums, measured_sums
+from jqexp.statistics.sums import Sums
 from jqexp.studies.base import Context, JetCounter, Need
 from jqexp.studies.class_views import view_of
 from jqexp.studies.densities import REFERENCE, SpectrumEntries
+from jqexp.studies.like_sums import like_sums
 from jqexp.studies.normalisation import divisor, with_divisor
 from jqexp.studies.overlays import overlaid
 from jqexp.studies.released import Released
@@ -60,6 +66,25 @@ class Spectrum(SpectrumKeys):
     def counts_events(self) -> bool:
         return self.normalise in ("events", "cross_section") or super().counts_events()
 
+    def subtracts_background(self) -> bool:
+        return True
+
+    def balances_pt(self, views: Mapping[str, View]) -> bool:
+        """Only shapes of inclusive jets are compared at equal pT. Elsewhere the pT spectrum is part of the result."""
+        observables = [self.observable, *([self.against.observable] if self.against else [])]
+        is_shape = self.normalisation() in ("bins", "jets", "area") and not any(map(_names_pt, observables))
+        return is_shape and self.correct is None and not any(tag_of(view, views) for view in self.reported_views())
+
+    def limits_background(self, context: Context, view: str) -> bool:
+        """A correction has its own range of pT, and the jets that recoil from a tag may be few among the others."""
+        return self.correct is None and tag_of(view_of(view, self.classes[0]), context.views) is None
+
+    def compared_windows(self, context: Context, view: str) -> list[tuple[float, float]]:
+        edges = self.windows(context, view)
+        if self.observable == JetPt() and not context.views[view_of(view, self.classes[0])].cone:
+            edges = self.bins
+        return list(pairwise(edges))
+
     def work(self, jets: JetCounter) -> list[Work]:
         counted = sum(jets(view_of(view, name), name) for view, name in product(self.views, self.classes))
         reference = self.of_reference()
@@ -67,8 +92,8 @@ class Spectrum(SpectrumKeys):
         return [*super().work(jets), Work("binned trial", counted, self.replicas), *of_reference]
 
     def check(self, context: Context) -> None:
-        super().check(context)
         require_jets(self, context)
+        super().check(context)
         for name in self.classes if self.needs_exposure() else []:
             context.exposure(name)
         if reference := self.of_reference():
@@ -85,7 +110,15 @@ class Spectrum(SpectrumKeys):
             windows = [self._panel(context, panel, sums) for panel in range(len(self.places()))]
             views.append(records.ViewSpectra.of(view, windows, sums.unfolding))
             tests += sums.tests
-        return self._records(context).result(views, tests)
+        result = self._records(context).result(views, tests)
+        return result.model_copy(update={"remarks": [*result.remarks, *self._on_balancing(context)]})
+
+    def _on_balancing(self, context: Context) -> list[str]:
+        if not self.balances_pt(context.views):
+            return []
+        pairs = [self.paired_classes(view, context.is_embedded, context.views) for view in self.views]
+        targets = {embedded: target for of_view in pairs for target, embedded in reversed(of_view)}
+        return [f"The jets of '{name}' are reweighted to the pT spectrum of '{to}'." for name, to in targets.items()]
 
     def compared(self, result: records.SpectrumResult, studies: Mapping[str, StudyResult]) -> records.SpectrumResult:
         """Tables are compared last, with all errors in."""
@@ -98,11 +131,8 @@ class Spectrum(SpectrumKeys):
     def _sums(self, context: Context, view: str, reference_of: str | None = None) -> _ViewSums:
         edges = self.windows(context, view)
         entries = SpectrumEntries(self.binning(), edges)
-        by_class = {}
-        for name in self.classes:
-            (pieces,) = context.pieces(name, view_of(view, name))
-            sums = measured_sums(context, pieces, entries, self.bootstrap(context))
-            by_class[name] = self._with_divisor(context, sums, name, view, is_corrected=False)
+        like = like_sums(self, context, view, entries)
+        by_class = {name: self._with_divisor(context, own, name, view, False) for name, own in like.items()}
         measured = ClassSums(by_class)
         if self.correct is None:
             return _ViewSums(measured, [], [], {}, {})
@@ -163,3 +193,12 @@ class Spectrum(SpectrumKeys):
             names = self.correct.response_of(name), view_of(view, name), self.correct.to
             calls.append((Binned.of(problem, context), problem.target.windows, len(self.bins) - 1, *names))
         return dict(zip(unfolding.problems, context.map(response_reports, calls, "responses"), strict=True))
+
+
+def _names_pt(observable: Measurable) -> bool:
+    """Return whether an observable is the jet's pT, or a formula that has it."""
+    if isinstance(observable, AfterGrooming):
+        return _names_pt(observable.of)
+    if isinstance(observable, JetExpression):
+        return "anchor_pt" in parse(observable.formula).names or any(map(_names_pt, observable.observables().values()))
+    return isinstance(observable, JetPt)

@@ -6,11 +6,10 @@ import numpy as np
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.errors import InputError
+from jqexp.core.jets import Jets
 from jqexp.corrections.errors.tilts import MOSTLY_UNSEEN
 from jqexp.observables.binning import BINS
 from jqexp.results import spectrum as records
-from jqexp.statistics.bootstrap import Bootstrap
-from jqexp.statistics.sums import measured_sums
 from jqexp.statistics.uncertainty import UNSEEN
 from jqexp.studies.base import Context
 from jqexp.studies.class_views import view_of
@@ -59,7 +58,11 @@ def require_jets(study: SpectrumKeys, context: Context) -> None:
 
 def _histograms(context: Context, entries: SpectrumEntries, sample: str, *views: str) -> list[Floats]:
     by_view = context.pieces(sample, *views)
-    return [measured_sums(context, pieces, entries, Bootstrap(replicas=0)).nominal[BINS] for pieces in by_view]
+    return [np.sum(context.map(_in_bins, [(each, entries) for each in pieces], "bins"), axis=0) for pieces in by_view]
+
+
+def _in_bins(jets: Jets, entries: SpectrumEntries) -> Floats:
+    return entries(jets)[BINS].sums(jets.weight)
 
 
 def remarks(study: SpectrumKeys, spectra: records.ViewSpectra, correction: str | None) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from jqexp.core.arrays import Floats, ratio
 from jqexp.core.jets import Jets
+from jqexp.reconstruction.ownership import PT_BEFORE_EMBEDDING
 from jqexp.results.base import Estimate
 from jqexp.statistics.bootstrap import Bootstrap, estimate
 
@@ -17,9 +18,13 @@ def moments(values: Floats, jets: Jets, bootstrap: Bootstrap) -> tuple[Floats, F
 
 
 def scale_and_resolution(cones: Jets, bootstrap: Bootstrap) -> tuple[Estimate, Estimate]:
-    """The resolution is not divided by the scale: background that is left in would then seem to improve it."""
-    residual = cones.pt - cones.anchor_pt
+    """Return 1 + the mean of (cone pT - true pT) / anchor pT, and the spread of that difference over the anchor's pT.
+
+    The true pT is the anchor's, unless that was found in an embedded event: then it is the pT before the embedding.
+    The resolution is not divided by the scale: background that is left in would then seem to improve it.
+    """
+    residual = cones.pt - cones.scalars.get(PT_BEFORE_EMBEDDING, cones.anchor_pt)
     scatter = (residual - np.average(residual, weights=cones.weight)) / cones.anchor_pt
-    return estimate(moments(cones.pt / cones.anchor_pt, cones, bootstrap)[0]), estimate(
-        moments(scatter, cones, bootstrap)[1]
-    )
+    scale, _ = moments(1 + residual / cones.anchor_pt, cones, bootstrap)
+    _, resolution = moments(scatter, cones, bootstrap)
+    return estimate(scale), estimate(resolution)

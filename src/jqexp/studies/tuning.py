@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from pydantic import Field, PositiveFloat, ValidationError
 
+from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.plugins import Model, first_error
 from jqexp.core.streams import half_of
@@ -19,6 +20,7 @@ from jqexp.results.subtraction import TuningPoint, TuningResult
 from jqexp.studies.base import Context, JetCounter, Need, ViewNames
 from jqexp.studies.best import Scorer
 from jqexp.studies.comparison import ClassifyingStudy, Comparison
+from jqexp.studies.like_classes import own_jets
 from jqexp.studies.scoring import score
 from jqexp.studies.subtraction_measures import scale_and_resolution
 
@@ -53,8 +55,8 @@ class Tuning(ClassifyingStudy):
     classifier: Scorer = PFN()
     """The classifier or observable that measures the bits at each point."""
     max_resolution: PositiveFloat | None = None
-    """Only points whose relative pT resolution in the second class is within this can win; if there is none, the best
-    resolved does. Null sets no limit.
+    """Only points whose relative pT resolution is within this can win; if there is none, the best resolved does. It is
+    that of the second class, or of the first if only that is embedded. Null sets no limit.
     """
 
     def _choices(self) -> dict[str, dict[str, Any]]:
@@ -92,8 +94,8 @@ class Tuning(ClassifyingStudy):
     def needs(self) -> list[Need]:
         return [self.need(sample, view) for view in self._choices() for sample in self.classes]
 
-    def compared_views(self) -> list[str]:
-        return list(self._choices())[:1]
+    def scored_views(self) -> list[str]:
+        return list(self._choices())
 
     def work(self, jets: JetCounter) -> list[Work]:
         return [each for view in self._choices() for each in self.training_work(jets, view, [self.classifier])]
@@ -102,7 +104,7 @@ class Tuning(ClassifyingStudy):
         points, functions = [], []
         for view, parameters in self._choices().items():
             (scored,) = score([(self._half(context, view, 0), self.classifier)])
-            points.append(_point(parameters, scored.comparison, scored.scores))
+            points.append(self._point(parameters, scored.comparison, scored.scores))
             functions.append(scored.function)
         allowed = [i for i, each in enumerate(points) if each.resolution.value <= (self.max_resolution or np.inf)]
         remarks = [] if allowed else ["No point reaches max_resolution, so the one with the best resolution is chosen."]
@@ -122,20 +124,21 @@ class Tuning(ClassifyingStudy):
             max_resolution=self.max_resolution,
             points=points,
             chosen=chosen,
-            confirmed=_point(points[chosen].parameters, fresh, scores.load()),
+            confirmed=self._point(points[chosen].parameters, fresh, scores.load()),
         )
 
     def _half(self, context: Context, view: str, side: int) -> Comparison:
-        classes = (context.jets(name, view, self.pt) for name in self.classes)
-        return self.comparison_of(
-            context, view, *(jets.select(half_of(jets.group, "tuning") == side) for jets in classes)
-        )
+        comparison = self.compare(context, view)
+        return comparison.select(half_of(comparison.jets.group, "tuning") == side)
 
-
-def _point(parameters: dict[str, Any], comparison: Comparison, scores: Any) -> TuningPoint:
-    """The pT resolution is that of the reference class, on which a response would be built."""
-    performance = comparison.performance(scores)
-    scale, resolution = scale_and_resolution(comparison.jets.select(~comparison.folds.labels), comparison.bootstrap)
-    auc = performance.auc.estimate()
-    bits = performance.bits.estimate()
-    return TuningPoint(parameters=parameters, auc=auc, bits=bits, scale=scale, resolution=resolution)
+    def _point(self, parameters: dict[str, Any], comparison: Comparison, scores: Floats) -> TuningPoint:
+        """The pT resolution is that of the class on which a response would be built, in the same half of the events."""
+        context = comparison.context
+        reference = max(reversed(self.classes), key=context.is_embedded)
+        jets = own_jets(context, reference, comparison.view, self.pt)
+        jets = jets.select(np.isin(jets.group, comparison.jets.group))
+        scale, resolution = scale_and_resolution(jets, comparison.bootstrap)
+        performance = comparison.performance(scores)
+        auc = performance.auc.estimate()
+        bits = performance.bits.estimate()
+        return TuningPoint(parameters=parameters, auc=auc, bits=bits, scale=scale, resolution=resolution)

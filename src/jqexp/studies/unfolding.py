@@ -13,25 +13,29 @@ from jqexp.core.pieces import Choice, Pieces, subsets
 from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
-from jqexp.corrections.counted import Counted, Uncorrelated, lowest_clean_pt
+from jqexp.corrections.composition import Composition
+from jqexp.corrections.counted import Counted, lowest_clean_pt
 from jqexp.corrections.errors.closure import ClosureTest
 from jqexp.corrections.errors.driver import Wanted
 from jqexp.corrections.errors.independence import require_one_prior, share_events
 from jqexp.corrections.errors.unfolding import Recipe, Unfolding
 from jqexp.corrections.problem import Problem, Source, Target
 from jqexp.observables.base import Observable
-from jqexp.reconstruction.views import MIXED, View, lineage, tag_of
+from jqexp.reconstruction.views import View, is_found_in_detector, tag_of
 from jqexp.statistics.bootstrap import Bootstrap
-from jqexp.studies.base import Context, JetCounter, Need, Study
+from jqexp.studies.base import Context, JetCounter, Need
 from jqexp.studies.class_views import view_of
+from jqexp.studies.like_classes import ComparingStudy, background_jets, mixed_need, own_pieces
 from jqexp.studies.released import Seen
 
 _REVIEWED_BEYOND = 2.0
 # Without a pT window. Over this factor a jet spectrum falls by 10^5.
 _REVIEWED_RANGE = 10.0
+# They give the error of the combinatorial jets' number to 10%.
+_REPLICAS_OF_BACKGROUND = 50
 
 
-class CorrectableStudy(Study):
+class CorrectableStudy(ComparingStudy):
     """A study that can correct its result to truth level."""
 
     correct: Annotated[Correction, chosen_from("correction")] | None = None
@@ -67,21 +71,21 @@ class CorrectableStudy(Study):
         return needs
 
     def mixed_needs(self, is_embedded: Callable[[str], bool], views: Mapping[str, View]) -> list[Need]:
-        """An embedded response leaves out combinatorial jets, so a class that is not embedded has them subtracted."""
+        needs = super().mixed_needs(is_embedded, views)
         if self.correct is None or not self.correct.takes_negative_weights():
-            return []
-        needs = []
+            return needs
         for view, name in product(self.views, self.classes):
-            own = view_of(view, name)
-            is_measured = all(views[each].source == "detector" for each in lineage(own, views))
-            if is_measured and self._lacks_combinatorial(name, is_embedded) and not tag_of(own, views):
-                needs.append(Need(name, own + MIXED))
+            if self._lacks_background(name, view_of(view, name), is_embedded, views):
+                needs += mixed_need(name, view_of(view, name), views)
         return needs
 
-    def _lacks_combinatorial(self, name: str, is_embedded: Callable[[str], bool]) -> bool:
-        """Whether the response of this class leaves out jets that the class has."""
+    def _lacks_background(
+        self, name: str, view: str, is_embedded: Callable[[str], bool], views: Mapping[str, View]
+    ) -> bool:
+        """Return whether this class holds jets of the background, which its embedded response leaves out."""
         assert self.correct
-        return is_embedded(self.correct.response_of(name)) and not is_embedded(name)
+        is_measured = not is_embedded(name) and is_found_in_detector(view, views)
+        return is_measured and is_embedded(self.correct.response_of(name))
 
     def counts_events(self) -> bool:
         """A release can give yields."""
@@ -165,28 +169,30 @@ class CorrectableStudy(Study):
         return (lowest, np.inf) if lowest > stored_from else None
 
     def _data(self, context: Context, name: str, view: str) -> Source:
-        def unfolded_pieces(of_view: str, sample: str = name) -> Pieces:
-            (pieces,) = context.pieces(sample, of_view)
-            choice = self.unfolded_events()
+        assert self.correct
+        choice = self.unfolded_events()
+
+        def unfolded(pieces: Pieces) -> Pieces:
             return subsets(pieces, choice) if choice else pieces
 
         own = view_of(view, name)
+        (measured,) = context.pieces(name, own)
         counted = Counted(self._detector_pt(context, name, view), context.is_embedded(name))
-        data = Source.of(context, unfolded_pieces(own), counted=counted)
-        if Need(name, own + MIXED) in self.mixed_needs(context.is_embedded, context.views):
-            return data.less(unfolded_pieces(own + MIXED), context)
-        if tag_of(own, context.views) and self._lacks_combinatorial(name, context.is_embedded):
-            assert self.correct
-            if not self.correct.takes_negative_weights():
+        data = Source.of(context, unfolded(measured), counted=counted)
+        if not self._lacks_background(name, own, context.is_embedded, context.views):
+            return data
+        if not self.correct.takes_negative_weights():
+            if tag_of(own, context.views):
                 raise InputError("this method cannot subtract the jets that are uncorrelated with a tag")
-            response = self.correct.response_of(name)
-            measured, simulated = (context.tag_weight(each, own, Bootstrap(replicas=0))[0] for each in (name, response))
-            if simulated <= 0:
-                raise InputError(f"no event of the response '{response}' has the tag of view '{own}'")
-            return data.less(
-                [Uncorrelated(each, measured / simulated) for each in unfolded_pieces(own, response)], context
-            )
-        return data
+            return data
+        if data.count() == 0:
+            return data
+        response = self.correct.response_of(name)
+        background = background_jets(context, name, own, response, own)
+        window = counted.pt or (context.definition_of(own).min_pt, np.inf)
+        bootstrap = Bootstrap(context.seed, _REPLICAS_OF_BACKGROUND)
+        fitted = Composition.of(context, measured, own_pieces(context, response, own), background, window, bootstrap)
+        return data.less(unfolded(fitted.fitted_background(background)), fitted.background_error(window), context)
 
     def _simulation(self, context: Context, sample: str, name: str, view: str) -> Source:
         """As the class `name` is seen."""

@@ -12,7 +12,8 @@ from typing import Any
 import awkward as ak
 from threadpoolctl import threadpool_limits
 
-from jqexp.config.load import Overrides, _validated
+from jqexp.config.load import Overrides, validated
+from jqexp.config.pt_ranges import StoredJets, require_stored
 from jqexp.core.paths import absolute
 from jqexp.results.base import Results
 from jqexp.studies.base import Need
@@ -57,14 +58,16 @@ class Analysis:
         """Plan again, since files may have been rewritten, added or removed. Validation reads the maps again."""
         last = self._plan
         surveyor = Surveyor(last.cache, last.surveyor.chunk_size)
-        self._plan = checked_plan(_validated(self._source, {}), self._source, surveyor, last.warnings())
+        self._plan = checked_plan(validated(self._source, {}), self._source, surveyor, last.warnings())
         return self._plan
 
     def jets(self, sample: str, view: str, pt: tuple[float, float] | None = None) -> ak.Array:
         """A view's stored jets, or those in a pT window: `jets.pt`, `jets.weight`, `jets.constituents.pt`."""
         plan = self._present_plan()
         with started(self._workers, self._scheduler) as workers:
-            return session_for(Need(sample, view), plan, workers).jets(sample, view, pt).to_awkward()
+            session = session_for(Need(sample, view), plan, workers)
+            require_stored(pt, StoredJets.of(view, session.views, session.definition))
+            return session.jets(sample, view, pt).to_awkward()
 
     def run(self, out: str | Path | None = None) -> Results:
         """Run every study. With `out`, write that output folder; without, draw nothing and keep no model or export."""

@@ -21,8 +21,9 @@ from jqexp.readers.repeats import fingerprints
 from jqexp.readers.survey import check_particles
 from jqexp.reconstruction.clustering import JetDefinition, cluster
 from jqexp.reconstruction.finder import JetFinder
+from jqexp.reconstruction.ownership import ORIGIN_SCALARS
 from jqexp.reconstruction.tags import TAG_SCALARS
-from jqexp.reconstruction.views import View, definition_of, lineage
+from jqexp.reconstruction.views import View, definition_of, uses_detector
 from jqexp.simulation.base import StepContext
 from jqexp.simulation.embedding import Embed
 from jqexp.workflow.cache import Stored, hashed_name, writing
@@ -36,6 +37,7 @@ _LEAST_BATCH = 16
 # Steps can add any number of particles, which only the batch before tells. So with them, batches stay smaller.
 _MOST_WITH_STEPS = 250
 _MOST_PLAIN = 1000
+_FROM_JET_FINDING = (*TAG_SCALARS, *ORIGIN_SCALARS, PASSED_TRIGGER)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Chunk:
 class Chain:
     """All that turns one sample's events into jets. `pools` serve its `embed` and `mix` steps.
 
+    `pool_tracks` tells the fragments in the pool that it is embedded into, and `donors` serve its mixed views.
     It `shares_step_scalars` if its truth jets need a scalar that a step adds, such as an event plane.
     """
 
@@ -83,13 +86,22 @@ class Chain:
     seed: int
     pools: dict[str, Stored] = field(default_factory=dict)
     shares_step_scalars: bool = False
+    pool_tracks: Stored | None = None
+    donors: Stored | None = None
 
     @property
     def is_embedded(self) -> bool:
         return any(isinstance(step, Embed) for step in self.sample.steps.values())
 
     def uses_detector(self, view: str) -> bool:
-        return any(self.views[name].source == "detector" for name in lineage(view, self.views))
+        return uses_detector(view, self.views)
+
+    def recipe(self, with_steps: bool = True) -> list[object]:
+        """Return all that its events depend on, for the keys of the cache."""
+        sample = self.sample
+        pools = [pool.path.name for pool in self.pools.values()]
+        simulation = [self.seed, self.name, sample.steps, pools] if with_steps else []
+        return [sample.reader, sample.select, sample.max_pt_over_pthat, simulation, self.definition]
 
     def random_cones(self, view: str) -> tuple[float, float] | None:
         """Their radius and the acceptance in eta, if the view subtracts a background."""
@@ -179,6 +191,9 @@ class Order:
     def needs_steps(self) -> bool:
         return any(map(self.chain.needs_steps, self.parts)) or self.chain.is_embedded
 
+    def needs_donors(self) -> bool:
+        return any(self.chain.views[view].mixed for view in self.parts)
+
 
 class SampleError(InputError):
     """Its arguments are the message and the sample that it concerns."""
@@ -213,9 +228,11 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
     groups = []
     tags: dict[str, list[EventWeights]] = {view: [] for view in order.parts}
     tallies = {view: Tally() for view in order.parts}
+    pool_tracks = chain.pool_tracks.load() if chain.pool_tracks else None
+    donors = chain.donors.load() if chain.donors and order.needs_donors() else None
     for batch in chain.batches(events, order.needs_steps()):
         groups.append(batch.group)
-        finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy, chain.is_embedded)
+        finder = JetFinder(batch, chain.views, chain.definition, chain.sample.jet_energy, pool_tracks, donors)
         for view in order.parts:
             found[view].append(finder(view).jets)
             cutflows[view].update(finder(view).cutflow)
@@ -232,15 +249,15 @@ def _fill(order: Order, events: Events, counted: Counter[str]) -> None:
         if not chain.needs_steps(view):
             # This part must be the same whether or not another view had the steps run.
             as_read = {name: values[rows] for name, values in events.scalars.items()}
-            of_tags = {name: values for name, values in jets.scalars.items() if name in TAG_SCALARS}
-            jets = replace(jets, scalars=as_read | of_tags)
-        if events.triggered is not None:
-            jets = replace(jets, scalars=jets.scalars | {PASSED_TRIGGER: events.triggered[rows]})
+            of_jets = {name: values for name, values in jets.scalars.items() if name in _FROM_JET_FINDING}
+            jets = replace(jets, scalars=as_read | of_jets)
+        if chain.uses_detector(view) and events.triggered is not None:
+            rows = rows[events.triggered[rows]]
         tally = tallies[view]
         if not chain.uses_detector(view):
             tally.add_events(events, events.truth, None)
         tally.add_runs(events, events.detector if chain.uses_detector(view) else events.truth, rows)
-        of_jets = prints[np.isin(events.id, jets.event)]
-        write_part(part, jets, cutflows[view], of_jets, EventWeights.joined(tags[view]), tally)
+        with_jets = prints[np.isin(events.id, jets.event)]
+        write_part(part, jets, cutflows[view], with_jets, EventWeights.joined(tags[view]), tally)
     if order.events:
         order.events.save(EventWeights(np.concatenate(groups), events.weight))

@@ -14,6 +14,7 @@ from jqexp.results.base import Results, StudyResult
 from jqexp.results.numbers import listed_values
 from jqexp.results.style import Presentation, Style
 from jqexp.workflow.blinding import Blinding
+from jqexp.workflow.compared_triggers import require_like_triggers
 from jqexp.workflow.counts import count_jets, with_counts
 from jqexp.workflow.filling import fill_chunks, fill_sample
 from jqexp.workflow.plan import Plan
@@ -65,6 +66,7 @@ def compute(plan: Plan, workers: Workers, folder: Path) -> Results:
     config = plan.config
     for name, study in config.studies.items():
         with blamed_on(plan.source, "studies", name):
+            require_like_triggers(study, session.for_study(name))
             if not waits_for_others(study):
                 study.check(session.for_study(name))
     blinding = Blinding.of(config)

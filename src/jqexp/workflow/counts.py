@@ -4,7 +4,8 @@ import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.core.jets import Jets
-from jqexp.reconstruction.views import lineage
+from jqexp.reconstruction.ownership import is_from_own_event
+from jqexp.reconstruction.views import uses_detector
 from jqexp.results.base import JetCount, StudyResult
 from jqexp.statistics.bootstrap import effective_from_sums, is_carried_by_few
 from jqexp.studies.base import Study
@@ -12,7 +13,7 @@ from jqexp.workflow.session import Session
 
 
 def count_jets(session: Session, sample: str, view: str, pt: tuple[float, float] | None) -> JetCount:
-    """Raises if there are none."""
+    """Count them without the jets of a pool's events. Raise if there are none."""
     (pieces,) = session.pieces(sample, view)
     jets, total, squares = np.sum(session.map(_moments, [(piece, pt) for piece in pieces], "counting jets"), axis=0)
     if jets == 0:
@@ -21,7 +22,7 @@ def count_jets(session: Session, sample: str, view: str, pt: tuple[float, float]
 
 
 def _moments(jets: Jets, pt: tuple[float, float] | None) -> Floats:
-    weights = jets.weight[jets.within(pt)]
+    weights = jets.weight[jets.within(pt) & is_from_own_event(jets)]
     return np.array([len(weights), weights.sum(), weights @ weights])
 
 
@@ -36,10 +37,15 @@ def with_counts(result: StudyResult, study: Study, session: Session) -> StudyRes
         for each in thinnest.values()
         if is_carried_by_few(each.jets, each.effective_jets)
     ]
+    combinatorial = study.combinatorial_jets(session)
+    remarks += dict.fromkeys(each.sentence() for each in combinatorial)
     known = [view for view in study.reported_views() if view in session.views]
     definitions = {view: session.definition_of(view).numbers() for view in known}
-    update = {"jet_counts": counts, "jet_definitions": definitions, "remarks": [*result.remarks, *remarks]}
-    true = [
-        view for view in known if all(session.views[each].source == "truth" for each in lineage(view, session.views))
-    ]
-    return result.model_copy(update=update | {"selection": study.selection(session.views), "truth_views": true})
+    update: dict[str, object] = {
+        "jet_counts": counts,
+        "jet_definitions": definitions,
+        "remarks": [*result.remarks, *remarks],
+    }
+    true = [view for view in known if not uses_detector(view, session.views)]
+    update |= {"selection": study.selection(session.views), "truth_views": true, "combinatorial": combinatorial}
+    return result.model_copy(update=update)

@@ -33,6 +33,10 @@ def fill_chunks(plan: Plan, workers: Workers, sample: str, chunks: Sequence[Chun
         for step, pool in plan.samples[name].pools.items():
             with blamed_on(plan.source, "samples", name, "steps", step):
                 pool.build(workers)
+    for name in dict.fromkeys(order.chain.name for shared in orders for order in shared if order.needs_donors()):
+        if donors := plan.samples[name].donors:
+            with blamed_on(plan.source, "samples", name):
+                donors.build(workers)
     jobs = [Job(process, (shared,), len(shared[0].chunk), str(shared[0].chunk)) for shared in orders]
     try:
         workers.run(jobs, f"events of {', '.join(names)}")

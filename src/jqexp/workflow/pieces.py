@@ -9,6 +9,7 @@ import numpy as np
 
 from jqexp.core.arrays import Floats
 from jqexp.core.compute import Handle
+from jqexp.core.events import PASSED_TRIGGER
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Piece
 from jqexp.core.streams import half_of
@@ -39,10 +40,14 @@ class LearnedPt:
 
 @dataclass(frozen=True)
 class StoredPiece(Piece):
-    """Some `parts`, each with the scale of its pT-hat bin, and all that is applied on reading."""
+    """Some `parts`, each with the scale of its pT-hat bin, and all that is applied on reading.
+
+    If it `needs_trigger`, the jets of events that failed the sample's trigger are left out.
+    """
 
     parts: list[tuple[Path, float]]
     half: int | None = None
+    needs_trigger: bool = False
     learned: LearnedPt | None = None
     min_constituent_pt: float = 0.0
     cut: JetCut | None = None
@@ -63,6 +68,8 @@ class StoredPiece(Piece):
         for path, scale in self.parts:
             jets = read_part(path, pt)
             jets = replace(jets, weight=jets.weight * scale)
+            if self.needs_trigger:
+                jets = jets.select(jets.scalars[PASSED_TRIGGER])
             yield jets if self.half is None else jets.select(half_of(jets.group) == self.half)
 
 

@@ -1,7 +1,7 @@
 """What an analysis must compute, worked out from its config and its files' headers."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from jqexp.studies.base import Need
 from jqexp.workflow.acceptances import Acceptances
 from jqexp.workflow.cache import Stored, cache_key, hashed_name
 from jqexp.workflow.chain import Chain, Chunk, Order
+from jqexp.workflow.donors import DonorPlan
 from jqexp.workflow.inputs import SampleInputs, Surveyor, require_a_positive_weight
 from jqexp.workflow.pools import PoolPlan
 from jqexp.workflow.probe import Probe
@@ -33,6 +34,7 @@ class SamplePlan:
     pools: dict[str, PoolPlan]
     events_folder: Path | None = None
     """Where its events' weights are stored, if a study counts them."""
+    donors: DonorPlan | None = None
 
     @cached_property
     def chunks_key(self) -> str:
@@ -112,13 +114,18 @@ class Plan:
             stored = {key: pool.stored for key, pool in pools.items()}
             wanted = {each for need in needs if config.split_half(need.sample)[0] == name for each in need.scalars}
             shares_step_scalars = any(wanted & step.scalar_names() for step in sample.steps.values())
+            pool_tracks = next((pool.tracks for pool in pools.values() if pool.tracks), None)
             fitted = acceptances.views_of(name, config.views)
-            chain = Chain(name, sample, fitted, config.jets, config.seed, stored, shares_step_scalars)
+            chain = Chain(name, sample, fitted, config.jets, config.seed, stored, shares_step_scalars, pool_tracks)
+            donors = None
+            if any(config.views[view].mixed for view in views):
+                donors = DonorPlan.of(chain, inputs[name], surveyor.cache)
+                chain = replace(chain, donors=donors.stored)
             folders = {view: surveyor.cache / "jets" / _view_key(chain, view) for view in dict.fromkeys(views)}
             counted = [each for study in studies.values() if study.counts_events() for each in study.classes]
             is_counted = any(config.split_half(each)[0] == name for each in counted)
             events = surveyor.cache / "jets" / _events_key(chain) if is_counted else None
-            samples[name] = SamplePlan(chain, inputs[name], folders, pools, events)
+            samples[name] = SamplePlan(chain, inputs[name], folders, pools, events, donors)
         return cls(config, source, surveyor, inputs, samples, acceptances, only, is_variation)
 
     @property
@@ -229,9 +236,7 @@ def _events_key(chain: Chain) -> str:
 
 def _view_key(chain: Chain, view: str) -> str:
     """A hash of what the view depends on and nothing else: truth jets survive a change of the tracker."""
-    sample, recipes = chain.sample, [chain.views[name].as_stored() for name in lineage(view, chain.views)]
-    pools = [pool.path.name for pool in chain.pools.values()]
-    simulation = [chain.seed, chain.name, sample.steps, pools] if chain.needs_steps(view) else []
-    energy = sample.jet_energy if chain.uses_detector(view) else None
-    cuts = sample.select, sample.max_pt_over_pthat
-    return cache_key(sample.reader, cuts, simulation, energy, chain.definition, recipes)
+    recipes = [chain.views[name].as_stored() for name in lineage(view, chain.views)]
+    energy = chain.sample.jet_energy if chain.uses_detector(view) else None
+    donors = chain.donors.path.name if chain.donors and chain.views[view].mixed else None
+    return cache_key(chain.recipe(chain.needs_steps(view)), energy, recipes, donors)

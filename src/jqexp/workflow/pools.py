@@ -17,6 +17,7 @@ from jqexp.core.streams import slice_of
 from jqexp.readers.repeats import fingerprints, refuse_repeats
 from jqexp.reconstruction.clustering import cluster
 from jqexp.reconstruction.constituent import ConstituentSubtraction
+from jqexp.reconstruction.fragments import BackgroundProbability
 from jqexp.reconstruction.views import View
 from jqexp.simulation.embedding import DEFAULT_MATCH, Binning, Catalogue, Embed, FromPool, Pool
 from jqexp.workflow.cache import Stored, cache_key
@@ -24,6 +25,10 @@ from jqexp.workflow.chain import Chain, Chunk
 from jqexp.workflow.inputs import SampleInputs
 from jqexp.workflow.probe import Probe
 from jqexp.workflow.workers import Job, Workers
+
+# They hold thousands of tracks between 4 and 7 GeV, where fragments and background tracks are about equally many.
+_TRACKS_TO_LOOK_AT = 3_000_000
+_MOST_EVENTS_TO_LOOK_AT = 5000
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,8 @@ class Listing:
         if (read := self.chain.read(chunk)) is None:
             return
         selected, _ = read
-        if self.is_pool and selected.triggered is not None:
-            selected = selected.take(np.flatnonzero(selected.triggered))
+        if self.is_pool:
+            selected = selected.that_fired()
         batches = [self.veto(batch) if self.veto else batch for batch in self.chain.batches(selected, True)]
         parts = [
             Catalogue(b.id, b.group, b.weight, np.zeros(len(b), int), np.zeros(len(b), int), b.scalars) for b in batches
@@ -107,8 +112,7 @@ class Listing:
         events = Catalogue.concatenate(parts)
         if self.is_pool:
             particles = Particles.concatenate([batch.detector for batch in batches])
-            single = {name: getattr(particles, name).astype(np.float32) for name in ("pt", "eta", "phi", "mass")}
-            self.stored(chunk, "particles").save(replace(particles, **single))
+            self.stored(chunk, "particles").save(particles.in_single_precision())
         count = len(events.id)
         listed = Listed(replace(events, row=np.arange(count)), len(selected) - count, fingerprints(selected.detector))
         self.stored(chunk, "events").save(listed)
@@ -122,6 +126,7 @@ class PoolPlan:
     match: dict[str, Binning]
     followed: Listing | None
     rivals: list[Listing]
+    is_embedded_into: bool
 
     @classmethod
     def of(
@@ -158,12 +163,20 @@ class PoolPlan:
             match,
             Listing.of(probe, lenders[0], cache) if lenders else None,
             [Listing.of(probe, other, cache) for other in sharing],
+            isinstance(step, Embed),
         )
 
     @property
     def stored(self) -> Stored:
         listings = [[each.folder.name, [c.name for c in each.chunks]] for each in (self.pool, self.followed) if each]
         return Stored(self.pool.folder / f"{cache_key(listings, self.match)}.pickle")
+
+    @property
+    def tracks(self) -> Stored | None:
+        """Return where an embedding's pool has the probability that a track is background."""
+        if not self.is_embedded_into:
+            return None
+        return Stored(self.pool.folder / f"{cache_key('tracks', [c.name for c in self.pool.chunks])}.pickle")
 
     def build(self, workers: Workers) -> None:
         """Store the pool."""
@@ -182,3 +195,13 @@ class PoolPlan:
             pool.ranges(followed.scalars, slice_of(followed.group, seed))
         if not self.stored.is_whole():
             self.stored.save(pool)
+        if self.tracks and not self.tracks.is_whole():
+            workers.run([Job(self.tracks.compute, (_background_probability, self.stored))], f"fragments in {name}")
+
+
+def _background_probability(pool: Pool) -> BackgroundProbability:
+    """Measure it in the pool's events of lowest id, which are a random choice."""
+    order = np.argsort(pool.events.id)
+    first = pool.particles(pool.events.take(order[:1]))
+    events = _TRACKS_TO_LOOK_AT // max(len(first.pt), _TRACKS_TO_LOOK_AT // _MOST_EVENTS_TO_LOOK_AT)
+    return BackgroundProbability.of(pool.particles(pool.events.take(order[:events])))

@@ -8,6 +8,7 @@ import awkward as ak
 import numpy as np
 
 from jqexp.config.model import Config
+from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
 from jqexp.core.events import Events
 from jqexp.core.particles import Particles
@@ -83,6 +84,12 @@ class Probe:
         if first is None:
             return {"truth": 0.0, "detector": 0.0}
         return {"truth": first.truth.counts.mean(), "detector": first.detector.counts.mean()}
+
+    def hardest_tracks(self, name: str) -> Floats:
+        """Return the pT of the hardest detector-level particle in each of the first events, after the steps."""
+        return np.concatenate(
+            [each.detector.max(each.detector.pt) for each in self._after_steps(name)] or [np.zeros(1)]
+        )
 
     def acceptance(self, name: str, view: View, max_eta: float) -> float:
         """How far in abs(eta), up to `max_eta`, this view of a sample has background."""

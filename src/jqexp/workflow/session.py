@@ -83,7 +83,8 @@ class Session:
         for view in views:
             parts = [(planned.part(view, chunk), chunk.scale) for chunk in chunks]
             on_reading = () if as_stored else (self._learned_pt(view), self.views[view].min_constituent_pt, self.cut)
-            by_view.append([StoredPiece(parts[run], half, *on_reading) for run in runs])
+            needs_trigger = bool(planned.chain.sample.select.trigger) and planned.chain.uses_detector(view)
+            by_view.append([StoredPiece(parts[run], half, needs_trigger, *on_reading) for run in runs])
         return by_view
 
     def _learned_pt(self, view: str) -> LearnedPt | None:

@@ -97,7 +97,7 @@ def with_systematics(
                 one_sided[source] = _sides(members, combination)
 
         number = _without_names(number, {*source_of, *source_of.values()})
-        number = with_sources(number, sources, moved)  # type: ignore[type-var]
+        number = with_sources(number, sources, moved)
         return number.model_copy(update={"one_sided": one_sided}) if isinstance(number, BinnedPoints) else number
 
     result = with_numbers(nominal, with_errors)

@@ -15,6 +15,7 @@ from jqexp.corrections.errors.tilts import tilts
 from jqexp.corrections.errors.unfolded import Solved, Unfolded
 from jqexp.corrections.problem import Problem, Rows, Variable
 from jqexp.corrections.trials import NarrowedRange, Replica, ScaledSubtraction, TiltedPrior, Trial
+from jqexp.statistics.refit import COMBINATORIAL
 from jqexp.statistics.sums import DATA_REPLICAS, NOMINAL, REPLICAS
 from jqexp.statistics.uncertainty import UNRESOLVED, UNSEEN
 
@@ -24,8 +25,6 @@ _PRIOR_POWER = 0.5
 _NARROWING = 1.15
 _MOST_NARROWED = 0.25
 _JETS_FOR_QUANTILE = 100_000
-# Mixed events can be off by this share: they hold the jets' soft particles, and lack the background's hard ones.
-_MIXING_ERROR = 0.3
 # They only share the statistical error out between the data and the simulation, to about 10%.
 _MOST_DATA_REPLICAS = 40
 # Look-alikes are solved one by one, so small jobs balance the workers better.
@@ -191,8 +190,9 @@ def _other_trials(
     """Each problem's trials that probe the subtraction and the regularisation, by the name of their error."""
     by_problem: list[dict[str, list[Trial]]] = [{} for _ in problems]
     if wanted.variations and any(problem.data.mixed_pieces for problem in problems):
-        for trials in by_problem:
-            trials["combinatorial"] = [ScaledSubtraction(1 - _MIXING_ERROR), ScaledSubtraction(1 + _MIXING_ERROR)]
+        for trials, problem in zip(by_problem, problems, strict=True):
+            error = problem.data.mixing_error
+            trials[COMBINATORIAL] = [ScaledSubtraction(max(1 - error, 0)), ScaledSubtraction(1 + error)]
     if not problems or not method.is_regularised():
         return by_problem
     if wanted.variations:
