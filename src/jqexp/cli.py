@@ -128,15 +128,18 @@ def demo(
 
 @app.command()
 def toy_run(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write its 1.6 GB.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it: 1.6 GB at size 1.")],
     seed: Annotated[int, typer.Option(min=0, help="Of all random numbers.")] = 1,
-    loss: Annotated[float, typer.Option(min=0, max=0.5, help="A Pb-Pb jet's mean logarithmic energy loss.")] = 0.2,
+    loss: Annotated[
+        float, typer.Option(min=0, max=0.5, help="A Pb-Pb jet's mean logarithmic energy loss. 0 quenches nothing.")
+    ] = 0.2,
+    size: Annotated[float, typer.Option(min=0.02, max=10, help="A factor on all numbers of events.")] = 1.0,
 ) -> None:
-    """Write a toy run of minimum-bias Pb-Pb, triggered pp and simulation, for minimum_bias_run.yaml."""
+    """Write a toy run of minimum-bias Pb-Pb, triggered pp and simulation, for the example configs."""
     from jqexp.workflow.toy_run import write_toy_run
 
     with _reporting_bad_input():
-        write_toy_run(folder, seed, loss)
+        write_toy_run(folder, seed, loss, size)
 
 
 @app.command()

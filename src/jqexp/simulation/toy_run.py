@@ -31,6 +31,8 @@ _POWER = 6
 # They give random cones of R = 0.4 a width of 7 GeV.
 _SOFT_PARTICLES = 600
 _SOFT_MEAN_PT = 1.0
+# In GeV, as in data.
+_FLOW_PEAK = 3.0
 
 
 def _share_above(pthat: float) -> float:
@@ -115,9 +117,14 @@ def tracked(truth: Particles, efficiency: float, random: np.random.Generator) ->
     return smeared.select((random.random(len(truth.pt)) < efficiency) & (smeared.pt > _MIN_PT))
 
 
-def minimum_bias(dijets: Dijets, centrality: Floats, random: np.random.Generator) -> tuple[Particles, Particles]:
-    """The tracks of each event, and the true particles of each of their scatterings."""
-    scatterings = random.poisson(T_AA * CROSS_SECTION, len(centrality))
+def minimum_bias(
+    dijets: Dijets, centrality: Floats, random: np.random.Generator, rate: float = 1.0, flow: float = 0.0
+) -> tuple[Particles, Particles]:
+    """Return the tracks of each event, and the true particles of each of their scatterings.
+
+    `rate` is a factor on the number of scatterings. The soft particles' v2 rises with their pT, to `flow` at 3 GeV.
+    """
+    scatterings = random.poisson(rate * T_AA * CROSS_SECTION, len(centrality))
     truth = dijets(drawn_pthat(scatterings.sum(), PTHAT_EDGES[0], PTHAT_EDGES[-1], random), random)
     by_event = replace(truth, offsets=truth.offsets[np.append(0, scatterings.cumsum())])
     # The multiplicity falls by 4% with each percent of centrality.
@@ -129,4 +136,8 @@ def minimum_bias(dijets: Dijets, centrality: Floats, random: np.random.Generator
         eta=random.uniform(-_MAX_ETA, _MAX_ETA, total),
         phi=random.uniform(-np.pi, np.pi, total),
     )
+    if flow:
+        plane = random.uniform(0, np.pi, len(counts))[soft.row]
+        v2 = flow * np.minimum(soft.pt / _FLOW_PEAK, 1)
+        soft = replace(soft, phi=wrap(soft.phi - v2 * np.sin(2 * (soft.phi - plane))))
     return tracked(by_event, PBPB_EFFICIENCY, random).overlay(soft), truth

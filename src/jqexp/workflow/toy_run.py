@@ -25,8 +25,9 @@ STRENGTH_PER_LOSS = 5.0
 """At this strength, the toy quenching takes about as much from a jet as one unit of logarithmic energy loss."""
 # Of each of Pb-Pb, pp and the simulation. About a third have their photon above 60 GeV.
 _PHOTON_EVENTS = 25_000
-# Generated for the shapes of each of Pb-Pb, pp and the simulation. They hold about as many jets.
-_SHAPE_EVENTS = 4000
+# Generated for the jets' shapes, of which they hold about as many. All samples draw from the same ones: a classifier
+# would tell two finite sets of shapes apart, also without any quenching.
+_SHAPE_EVENTS = 10_000
 # Shapes are cut out with this radius, so that jets of 0.4 have their surroundings.
 _SHAPE_RADIUS = 0.7
 _LEAST_SHAPE_PT = 40.0
@@ -64,16 +65,21 @@ Write = Callable[[str, str, dict[str, Particles | Array]], None]
 
 @dataclass(frozen=True)
 class Scatterings:
-    """What makes the scatterings of Pb-Pb, of pp and of the simulation. The `note` says that the first is a toy."""
+    """What makes the scatterings of Pb-Pb, of pp and of the simulation. The `note` says that the first is a toy.
+
+    Pb-Pb events have `rate` times the usual number of scatterings, and a v2 of `flow` at 3 GeV.
+    """
 
     quenched: toy.Dijets
     vacuum: toy.Dijets
     simulation: toy.Dijets
     note: str
+    rate: float = 1.0
+    flow: float = 0.0
 
     @classmethod
     def of(cls, quenched: Particles, vacuum: Particles, simulation: Particles, loss: float, note: str) -> "Scatterings":
-        """From the jets of three independent samples of events."""
+        """Take their shapes from the jets of these events."""
         lossless = [toy.Dijets.from_jets(_charged_jets(each)) for each in (vacuum, simulation)]
         return cls(toy.Dijets.from_jets(_charged_jets(quenched), loss), lossless[0], lossless[1], note)
 
@@ -89,9 +95,9 @@ def writer(folder: OutputFolder, staged: Path, seed: int, prefix: str = "") -> W
 def write_toy_run(out: Path, seed: int, loss: float, size: float = 1.0) -> None:
     """`size` scales the events in each file. `run.json` has the exposures and the cross sections."""
     random = np.random.default_rng(seed)
-    generated = [generate(_scaled(_SHAPE_EVENTS, size), pythia_seed(seed, number)) for number in range(3)]
-    quenched = toy_quench(generated[0], STRENGTH_PER_LOSS * loss, random)
-    sources = Scatterings.of(quenched, generated[1], generated[2], loss, f"toy quenching, energy loss {loss:g}")
+    vacuum = generate(_scaled(_SHAPE_EVENTS, min(size, 1)), pythia_seed(seed))
+    quenched = toy_quench(vacuum, STRENGTH_PER_LOSS * loss, random)
+    sources = Scatterings.of(quenched, vacuum, vacuum, loss, f"toy quenching, energy loss {loss:g}")
     folder = OutputFolder(absolute(out), manifest=".jqexp-toy-run.json")
     with folder.staging() as staged:
         write = writer(folder, staged, seed)
@@ -105,7 +111,7 @@ def write_collisions(write: Write, sources: Scatterings, sizes: Sizes, random: n
     """Pb-Pb events, a pool of more, triggered pp, a simulation, and the truth. Returns exposures and cross sections."""
     for number in range(sizes.pbpb_files + sizes.pool_files):
         centrality = random.uniform(0, 10, sizes.pbpb_events)
-        tracks, truth = toy.minimum_bias(sources.quenched, centrality, random)
+        tracks, truth = toy.minimum_bias(sources.quenched, centrality, random, sources.rate, sources.flow)
         sample = "pbpb" if number < sizes.pbpb_files else "minbias"
         branches: dict[str, Particles | Array] = {"trk": tracks, "centrality": centrality, **_scalars(tracks, random)}
         write(f"{sample}/{number:02}.root", sources.note, branches)
