@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from jqexp import InputError
 from jqexp.config.load import load
-from jqexp.config.pt_ranges import StoredJets, require_stored
+from jqexp.config.pt_ranges import StoredJets, require_stored, selected_range
 
 READER = {"type": "jagged", "truth": {"pt": "pt", "eta": "eta", "phi": "phi"}}
 DIJET = {"type": "leading_jet", "pt": [100, 200]}
@@ -131,3 +131,13 @@ def test_a_window_that_a_caller_asks_for_starts_within_the_stored_jets():
     require_stored((60, 80), StoredJets("reco", 60))
     with pytest.raises(InputError, match=r"below jets.min_pt \(60\)"):
         require_stored((50, 80), StoredJets("reco", 60))
+
+
+@pytest.mark.parametrize(
+    ("where", "left"),
+    [(None, (50, 200)), ("girth < 0.1", (50, 200)), ("pt > 70", (70, 200)), ("60 < pt < 90", (60, 90))],
+)
+def test_a_cut_narrows_the_range_that_a_release_states(where, left):
+    config, _ = loaded(observable="girth", bins=[0, 1], where=where)
+    (study,) = config.studies.values()
+    assert selected_range(study, StoredJets.of(study.views[0], config.views, config.jets), (50, 200)) == left

@@ -53,7 +53,7 @@ def test_by_default_a_difference_in_the_pt_spectra_is_not_taken_for_quenching():
 
 
 def test_too_few_jets_are_refused():
-    with pytest.raises(InputError, match="only 5 jets"):
+    with pytest.raises(InputError, match="too few to fill 10 slices"):
         roc().check(context(toys.jets(5), toys.jets(400)))
 
 

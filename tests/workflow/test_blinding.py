@@ -100,3 +100,11 @@ def test_a_blind_samples_jets_are_not_counted_as_a_response_a_pool_or_in_any_vie
     report = SampleReport(label="a", notes=[], cutflow={"events read": 5, "events_view: jets": 9}, background=reuse)
     assert blinding.shown_sample(report).background is None
     assert blind_sample(report).cutflow == {"events read": 5}
+
+
+@pytest.mark.parametrize("blind", [True, False])
+def test_a_refusal_counts_no_blind_jets(config, blind):
+    study = runs.GIRTH | COMMON | {"pt": [500, 600]}
+    with pytest.raises(jqexp.InputError, match="leaves no jets of sample 'aa'") as refusal:
+        analysis(config, blind, studies={"s": study}).run()
+    assert ("v: " in str(refusal.value)) != blind

@@ -13,7 +13,7 @@ FIRED = {"trigger": "fired == 1"}
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
-    """All files have the same kind of jet. `fired` is a track above the threshold, and `skim` holds only such events."""
+    """All files have the same kind of jet. `fired` is a track above the threshold, and `skim` has only such events."""
     folder = tmp_path_factory.mktemp("compared")
     for seed, name in enumerate(["aa", "pp", "skim"]):
         particles = toys.sprays(EVENTS, seed, width=0.03, pt=(30, 200))

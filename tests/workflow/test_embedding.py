@@ -5,7 +5,7 @@ from support.stored import stored_jets
 
 import jqexp
 from jqexp.core.streams import slice_of
-from jqexp.readers.files import InputFile
+from jqexp.readers.files import FIRST_ENTRIES, InputFile
 
 SCALARS = toys.READER | {"scalars": {"centrality": "centrality", "vz": "vz"}}
 VIEWS = {"truth": {"from": "truth"}, "raw": {"from": "detector", "cone": {"around": "truth"}}}
@@ -62,7 +62,8 @@ def test_classes_that_embed_one_sample_into_different_pools_read_it_once(analysi
 
     monkeypatch.setattr(InputFile, "read", counting)
     samples = planned.run().samples
-    assert sum(entries) == 1500
+    # Each run plans anew, and for that looks at the first entries.
+    assert sum(count for count in entries if count > FIRST_ENTRIES) == 1500
     assert [samples[name].background.pool for name in ("pp", "mc")] == ["minbias", "central"]
 
 

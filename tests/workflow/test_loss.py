@@ -76,3 +76,14 @@ def test_tuning_picks_the_informative_point_and_measures_it_afresh(studies):
     chosen = tuning.points[tuning.chosen]
     assert 0 < abs(tuning.confirmed.auc.value - chosen.auc.value) < 5 * chosen.auc.stat
     assert len(limited.points) == 3 and "No point reaches" in limited.remarks[0]
+
+
+def test_a_learned_correction_finds_the_same_jets_whatever_the_threshold_below_them(tmp_path):
+    """The tracker loses a third of the pT, so the correction lifts jets from well below `min_pt`."""
+    views = {"truth": {"from": "truth"}, "reco": {"from": "detector", "subtract": VIEWS["learned"]["subtract"]}}
+    config = toys.write_analysis(tmp_path, 600, views=views, defaults={"classes": ["aa", "pp"], "pt": [100, 140]})
+    counts = []
+    for min_pt in (40, 100):
+        overrides = {"samples.aa.steps.tracking.efficiency": 0.7, "views.reco.jets.min_pt": min_pt}
+        counts.append(len(jqexp.Analysis(config, overrides=overrides).jets("pp", "reco", pt=(100, 140))))
+    assert counts[1] == pytest.approx(counts[0], rel=0.15)

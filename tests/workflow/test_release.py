@@ -141,6 +141,7 @@ def test_the_description_has_the_phase_space_and_each_inputs_closure(done):
     [
         ({"pt": [60, 100]}, "not all in the release's phase space, which is 80 to 140"),
         ({"observable": "pt", "bins": [100, 200]}, "not all in the release's phase space"),
+        ({"against": {"observable": "pt", "bins": [60, 100, 140]}}, "would lack jets"),
         ({"observable": "jet_charge"}, "needs the particles' charge"),
         ({"observable": "grith"}, "unknown observable"),
         ({"observable": "balance"}, "needs the scalar"),

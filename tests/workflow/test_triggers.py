@@ -88,3 +88,11 @@ def test_a_trigger_whose_loss_would_be_corrected_wrongly_is_refused(planned, mes
 @pytest.mark.parametrize("patches", ACCEPTED)
 def test_one_trigger_in_data_and_response_is_accepted(planned, patches):
     planned(patches)
+
+
+@pytest.mark.parametrize(("patches", "can_count"), [(DATA, True), (SKIM, False)], ids=["all events", "skim"])
+def test_a_release_has_the_number_of_events_unless_they_are_a_skim(planned, tmp_path, patches, can_count):
+    correct = {"studies.s.correct": STUDY["correct"] | {"type": "bin_by_bin", "export": True, "closure": False}}
+    planned(patches | RESPONSE | correct | {"studies.s.replicas": 20}).run(tmp_path)
+    (released,) = jqexp.load_unfolded(tmp_path, "s").description.classes.values()
+    assert ("events" in released.divisors) == can_count

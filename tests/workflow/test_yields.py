@@ -11,7 +11,8 @@ from support import runs, toys
 
 import jqexp
 from jqexp.config.document import to_yaml
-from jqexp.readers.files import InputFile
+from jqexp.readers.files import FIRST_ENTRIES, InputFile
+from jqexp.reconstruction.ownership import ANCHOR_RHO, LEADING_PT
 
 EVENTS = 3000
 BINS = [90, 110, 125, 140]
@@ -143,7 +144,8 @@ def test_centrality_classes_and_radii_come_from_one_reading(config, tmp_path, mo
 
     monkeypatch.setattr(InputFile, "read", counting)
     result = together.run().studies["s"]
-    assert sum(entries) == EVENTS
+    # Each run plans anew, and for that looks at the first entries.
+    assert sum(count for count in entries if count > FIRST_ENTRIES) == EVENTS
     assert result.jet_definitions["small"] == {"radius": 0.05, "max_eta": 0.3, "min_pt": 30}
     alone = both | {
         "jets": result.jet_definitions["small"],
@@ -165,7 +167,7 @@ def test_a_jets_scalars_do_not_depend_on_the_views_that_were_made_with_it(config
     together = jqexp.Analysis(config, overrides=steps | {"studies.s.views": ["plain", "reco"]})
     together.run()
     assert together.jets("aa", "plain").to_list() == analysis(config).jets("aa", "plain").to_list()
-    assert set(together.jets("aa", "reco").scalars.fields) == {"centrality", "psi2", "psi3"}
+    assert set(together.jets("aa", "reco").scalars.fields) == {"centrality", "psi2", "psi3", LEADING_PT, ANCHOR_RHO}
 
 
 @pytest.mark.draws

@@ -59,7 +59,7 @@ class Config(Model):
 
     def blind_classes(self, study: Study) -> list[str]:
         """Those whose values this study must hide. A null test is a test, and hides nothing."""
-        if getattr(study, "expect", None) is not None:
+        if study.is_null_test():
             return []
         return [name for name in study.classes if self.samples[self.split_half(name)[0]].blind]
 

@@ -130,6 +130,15 @@ def check_jet_ranges(study: Study, stored: StoredJets) -> None:
         raise error_at(("where",), f"this range starts below {stored.threshold()}")
 
 
+def selected_range(study: Study, stored: StoredJets, pt: Range) -> Range:
+    """Return the part of this range of the jets' pT that the study's cut leaves."""
+    grid = _Grid.of(study, stored)
+    passes = np.asarray(grid.selected(study.model_copy(update={"pt": None})).any(axis=1))
+    # The grid's points lie just beside the cut's own numbers.
+    low, high = (float(f"{end:.5g}") for end in grid.jet[passes, 0][[0, -1]])
+    return pt[0] if passes[0] else max(low, pt[0]), pt[1] if passes[-1] else min(high, pt[1])
+
+
 @dataclass(frozen=True)
 class _Grid:
     """A column of values of the `jet`'s pT, and a row of values of the `tag`'s, in GeV.

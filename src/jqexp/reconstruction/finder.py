@@ -15,6 +15,7 @@ from jqexp.core.jets import Jets, Momenta
 from jqexp.core.particles import Particles
 from jqexp.core.streams import key, mix
 from jqexp.reconstruction.acceptance import Background
+from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.axes import on_winner_take_all_axis
 from jqexp.reconstruction.base import Catchment, JetSubtractor
 from jqexp.reconstruction.clustering import JetDefinition, cluster, cluster_with_ghosts, cones
@@ -28,6 +29,8 @@ from jqexp.reconstruction.views import Cone, View, definition_of, uses_detector
 # Of each batch, the background of this many particles must reach this share of the subtractor's max_eta.
 _CHECKED_PARTICLES = 5000
 _LEAST_COVERAGE = 0.8
+# A learned correction comes after the storing, and can lift a jet from this share of min_pt.
+_SHARE_BEFORE_LEARNING = 0.5
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,10 @@ class JetFinder:
     def _clustered(self, view: View, prepared: _Prepared, definition: JetDefinition) -> Found:
         radius = definition.radius
         energy = self.energy if view.source == "detector" else None
-        min_pt = definition.min_pt / energy.largest_factor() if energy else definition.min_pt
+        stored_pt = definition.min_pt
+        if isinstance(view.subtract, LearnedCorrection):
+            stored_pt *= _SHARE_BEFORE_LEARNING
+        min_pt = stored_pt / energy.largest_factor() if energy else stored_pt
         if isinstance(view.subtract, JetSubtractor) and prepared.ghosts is not None:
             constituents, ghosts, event = cluster_with_ghosts(prepared.particles, prepared.ghosts, radius, min_pt)
             jets = view.subtract.subtract_jets(Catchment(Jets.of(constituents, radius), ghosts, is_cone=False))
@@ -161,7 +167,7 @@ class JetFinder:
         if energy:
             jets = energy(jets, self.events.id[event])
         order = np.lexsort((-jets.pt, event))
-        order = order[jets.pt[order] >= definition.min_pt]
+        order = order[jets.pt[order] >= stored_pt]
         jets, event = jets.take(order), event[order]
         rank, ids = np.arange(len(event)) - np.searchsorted(event, event), self.events.id[event]
         of_event: dict[str, Any] = {

@@ -39,10 +39,13 @@ class BlindResult(StudyResult):
     unfoldings: list[BlindUnfolding]
 
 
+def cuts_on_events(cutflow: Mapping[str, int]) -> dict[str, int]:
+    """Return a cutflow without the cuts of a view, `VIEW: CUT`, which count jets and so the yield."""
+    return {cut: count for cut, count in cutflow.items() if ": " not in cut}
+
+
 def blind_sample(sample: SampleReport) -> SampleReport:
-    """Return the report with its cuts on events alone. Those of a view, `VIEW: CUT`, count jets and so the yield."""
-    cutflow = {cut: count for cut, count in sample.cutflow.items() if ": " not in cut}
-    return sample.model_copy(update={"cutflow": cutflow, "background": None})
+    return sample.model_copy(update={"cutflow": cuts_on_events(sample.cutflow), "background": None})
 
 
 def without_counts(result: StudyResult, blind: Collection[str]) -> StudyResult:

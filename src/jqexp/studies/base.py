@@ -187,6 +187,9 @@ class Study(Plugin, Presentation):
         """Return the study as it is in a config that has these views."""
         return self
 
+    def is_null_test(self) -> bool:
+        return False
+
     def needs_exposure(self) -> bool:
         """Whether it asks its context for the classes' `exposure`."""
         return False

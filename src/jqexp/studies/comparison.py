@@ -52,8 +52,8 @@ class ClassifyingStudy(ComparingStudy):
             jets = own_jets(context, sample, view, self.pt)
             if (np.bincount(slice_of(jets.group, context.seed), jets.weight, SLICES) <= 0).any():
                 raise InputError(
-                    f"sample '{sample}' has only {len(jets)} jets in view '{view}' and the pT "
-                    f"window: too few to fill {SLICES} slices of events for cross-validation"
+                    f"sample '{sample}' has jets in view '{view}' and the pT window, but too few to fill {SLICES} "
+                    "slices of events for cross-validation"
                 )
         super().check(context)
 

@@ -115,7 +115,7 @@ class Discovery(ComparingStudy):
             if (jets.weight < 0).any():
                 raise InputError(f"pseudo-experiments cannot be drawn from '{name}', which has negative weights")
             if len(jets) < _LEAST_JETS:
-                raise InputError(f"'{name}' has {len(jets):,} jets: too few to learn from. Widen the pT window")
+                raise InputError(f"'{name}' has under {_LEAST_JETS} jets: too few to learn from. Widen the pT window")
         super().check(context)
         held_out = self._jets(context).held_out
         if self._fills(held_out, self.jets_per_experiment, context.seed):
@@ -123,9 +123,9 @@ class Discovery(ComparingStudy):
         counts = held_out.unweighted(context.seed).counts()
         label = int(np.argmin(counts))
         raise InputError(
-            f"'{self.classes[label]}' has {held_out.counts()[label]:,} held-out jets, which their weights make "
-            f"{counts[label]:,} unweighted ones: too few to hold out {_LEAST_EXPERIMENTS} experiments of "
-            f"{self.jets_per_experiment:,}. Lower jets_per_experiment, or choose another pT window"
+            f"'{self.classes[label]}' has held-out jets whose weights make under "
+            f"{_LEAST_EXPERIMENTS * self.jets_per_experiment:,} unweighted ones: too few for {_LEAST_EXPERIMENTS} "
+            f"experiments of {self.jets_per_experiment:,}. Lower jets_per_experiment, or choose another pT window"
         )
 
     def run(self, context: Context) -> records.DiscoveryResult:

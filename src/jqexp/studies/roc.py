@@ -40,6 +40,9 @@ class Roc(CorrectableCurves):
         trainings = [each for view in self.views for each in self.training_work(jets, view, self.classifiers, more)]
         return [*super().work(jets), *trainings]
 
+    def is_null_test(self) -> bool:
+        return self.expect is not None
+
     def measured(self) -> list[list[Observable]]:
         return list(map(must_unfold, with_members(self.classifiers)))
 

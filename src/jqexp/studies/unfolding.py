@@ -136,7 +136,7 @@ class CorrectableStudy(ComparingStudy):
         """The edges of the pT windows. Without `pt` there is one, which holds every stored jet."""
         if self.pt:
             return list(self.pt)
-        views = [view_of(view, name) for name in self.classes] + self.reported_views()
+        views = [self.correct.to] if self.correct else [view_of(view, name) for name in self.classes]
         return [min(context.definition_of(each).min_pt for each in views), np.inf]
 
     def _recipe(self, seen: Seen | None = None) -> Recipe:

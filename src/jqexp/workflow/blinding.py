@@ -28,9 +28,9 @@ class Blinding:
         classes = {}
         for name, study in config.studies.items():
             uses_secret = any(each.results is None and each.name in studies for each in parts_of(study, Reference))
-            is_null_test = getattr(study, "expect", None) is not None
             # What a secret formula or model makes of any class tells what it has learned.
-            classes[name] = list(study.classes) if uses_secret and not is_null_test else config.blind_classes(study)
+            is_secret = uses_secret and not study.is_null_test()
+            classes[name] = list(study.classes) if is_secret else config.blind_classes(study)
             if uses_secret or classes[name]:
                 studies.add(name)
         return cls(config, studies, classes)

@@ -19,6 +19,7 @@ from jqexp.observables.jet_formulas import JetCut
 from jqexp.reconstruction.area import LearnedCorrection
 from jqexp.reconstruction.clustering import JetDefinition
 from jqexp.reconstruction.views import MIXED, View
+from jqexp.results.blind import cuts_on_events
 from jqexp.results.release import FOLDER
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.class_views import view_of
@@ -114,7 +115,10 @@ class Session:
     def no_jets(self, sample: str, view: str, pt: tuple[float, float] | None) -> InputError:
         window = f" between {pt[0]:g} and {pt[1]:g} GeV" if pt else ""
         window += f" where {self.cut.where}" if self.cut else ""
-        counts = self.cutflow(self.plan.config.split_half(sample)[0], view)
+        name, _ = self.plan.config.split_half(sample)
+        counts = self.cutflow(name, view)
+        if self.plan.config.samples[name].blind:
+            counts = cuts_on_events(counts)
         cutflow = "; ".join(f"{cut}: {count:,}" for cut, count in counts.items())
         return InputError(f"the selection leaves no jets of sample '{sample}' in view '{view}'{window}\n{cutflow}")
 

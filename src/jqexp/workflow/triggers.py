@@ -60,21 +60,21 @@ def require_same_trigger(
     theirs = response.trigger()
     if {cut.text for cut in own} == {cut.text for cut in theirs}:
         return
-    is_skim = may_be_skim and not own
-    judges = [measured] if is_skim else [measured, response]
+    counts_as_skim = may_be_skim and not own
+    judges = [measured] if counts_as_skim else [measured, response]
     judges = [each for each in judges if each.events.can_evaluate(own + theirs)]
     if judges:
         agree = all(each.has_same_outcome(own, theirs, leading_track) for each in judges)
         # In a skim every event fires, so its own events cannot show that the trigger loses nothing.
         agree = agree and (bool(theirs) or len(judges) == 2)
-    elif is_skim:
+    elif counts_as_skim:
         agree = not _is_too_soft(measured, response, leading_track)
     else:
         agree = bool(own and theirs)
     if agree:
         return
     advice = "Give both the same 'select.trigger'; a cut that does not depend on the jets belongs under 'select.events'"
-    if is_skim:
+    if counts_as_skim:
         advice = f"'{measured.name}' is no skim of that trigger, as it has events that fail it. {advice}"
     raise InputError(
         f"'{measured.name}' has {_in_words(own)}, but its response '{response.name}' has {_in_words(theirs)}, so the "
@@ -82,16 +82,21 @@ def require_same_trigger(
     )
 
 
-def refuse_counting_a_skim(data: TriggeredSample, response: TriggeredSample) -> None:
-    """Raise if the data hold only events that fired. The correction gives the jets of all, which they cannot count."""
+def is_skim(data: TriggeredSample, response: TriggeredSample) -> bool:
+    """Return whether the data hold only events that fired a trigger which loses many collisions."""
     if not response.trigger():
-        return
+        return False
     trigger = data.trigger() or response.trigger()
     if data.events.can_evaluate(trigger):
         has_fired = data.events.passing(trigger)
         if len(has_fired) < _ENOUGH_EVENTS or not has_fired.all():
-            return
-    if np.mean(~response.events.passing(response.trigger())) > _LEAST_LOSS_OF_A_SKIM:
+            return False
+    return bool(np.mean(~response.events.passing(response.trigger())) > _LEAST_LOSS_OF_A_SKIM)
+
+
+def refuse_counting_a_skim(data: TriggeredSample, response: TriggeredSample) -> None:
+    """Raise if the data are a skim. The correction gives the jets of all collisions, which they cannot count."""
+    if is_skim(data, response):
         raise InputError(
             f"'{data.name}' holds only events that fired its trigger, so their number is not that of its collisions. "
             "Normalise to a 'cross_section', with a 'luminosity' or with 'events' in its exposure"

@@ -11,6 +11,7 @@ import awkward as ak
 import numpy as np
 from pydantic import ValidationError
 
+from jqexp.config.pt_ranges import StoredJets, check_jet_ranges
 from jqexp.core.compute import Here
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
@@ -140,6 +141,7 @@ class UnfoldedJets:
             self._require_inside(windows)
             if np.isfinite(windows[-1]):
                 keys = keys.model_copy(update={"pt": windows})
+        self._require_filled(keys)
         tilts, remarks = self._tilts(keys.binning().per_jet())
         entries = SpectrumEntries(keys.binning(), windows)
         errors = {name: each.global_error * keys.needs_exposure() for name, each in self.release.samples.items()}
@@ -243,6 +245,16 @@ class UnfoldedJets:
                 f"jets from {edges[0]:g} to {edges[-1]:g} GeV are not all in the release's phase space, "
                 f"which is {low:g} to {high:g} GeV"
             )
+
+    def _require_filled(self, keys: Spectrum) -> None:
+        """Raise if bins or slices name a pT that the phase space lacks, as a run does."""
+        space = self.description.phase_space
+        tag = space.truth_view.get("tag")
+        is_cone = bool(space.truth_view.get("cone"))
+        try:
+            check_jet_ranges(keys, StoredJets(self.description.method["to"], space.pt[0], tag and tag["pt"], is_cone))
+        except ValidationError as failure:
+            raise InputError(first_error(failure)) from None
 
     @staticmethod
     def _fitted_jets(files: Files, classes: list[str], pt: tuple[float, float]) -> list[Jets]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import jqexp
+from jqexp.config.pt_ranges import StoredJets, selected_range
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError
 from jqexp.core.names import file_name, unused
@@ -22,12 +23,14 @@ from jqexp.statistics.uncertainty import UNSEEN
 from jqexp.studies.class_views import view_of
 from jqexp.studies.normalisation import Yield, divisor
 from jqexp.studies.released import Released
+from jqexp.workflow.biased_cuts import FirstEvents
 from jqexp.workflow.filling import repairing
 from jqexp.workflow.release.trees import fingerprint, true_batches, unfolded_batches, write_tree
 from jqexp.workflow.release.validation import validated
 from jqexp.workflow.session import Session
 from jqexp.workflow.sharing import without_folders
 from jqexp.workflow.systematics import error_rules
+from jqexp.workflow.triggers import TriggeredSample, is_skim
 
 # A ROOT branch's name, with room for its prefix and its number.
 _LONGEST_NAME = 60
@@ -117,14 +120,16 @@ class _Writer:
         def ends(pt: tuple[float, float]) -> records.OpenRange:
             return pt[0], pt[1] if np.isfinite(pt[1]) else None
 
+        study = config.studies[self.session.study]
+        stored = StoredJets.of(released.correct.to, config.views, config.jets)
         return records.PhaseSpace(
             jets=config.definition_of(released.correct.to).numbers(),
-            pt=ends(released.valid_pt),
+            pt=ends(selected_range(study, stored, released.valid_pt)),
             stored_pt=ends(released.stored_pt),
             truth_view=without_folders(truth_view.settings()),
             particles=list(dict.fromkeys(["charged", *cuts] if is_charged else cuts)),
             particle_fields=sorted(fields),
-            selection=config.studies[self.session.study].selection(config.views),
+            selection=study.selection(config.views),
         )
 
     def _class(self, name: str, tilts: list[str]) -> records.ReleasedClass:
@@ -214,9 +219,14 @@ def _divisors(session: Session, released: Released, name: str) -> dict[str, reco
     view = view_of(released.view, name)
     if not released.has_all_events or (session.cut and session.cut.cuts_events()):
         return {}
-    kinds: list[Yield] = ["events"]
+    data, response = (
+        TriggeredSample(each, FirstEvents(config.samples[each], session.plan.inputs[each]))
+        for each in (sample, config.split_half(released.correct.response_of(name))[0])
+    )
+    has_all_collisions = not is_skim(data, response)
+    kinds: list[Yield] = ["events"] if has_all_collisions else []
     exposure = config.samples[sample].exposure
-    if exposure and not (exposure.given() and session.plan.samples[sample].inputs.skipped):
+    if exposure and (not session.plan.samples[sample].inputs.skipped if exposure.given() else has_all_collisions):
         kinds.append("cross_section")
     if tag_of(view, config.views):
         kinds.append("tags")
