@@ -2,6 +2,9 @@ import pytest
 from support import toys
 
 import jqexp
+from jqexp.core.plugins import parts_of
+from jqexp.learning.saved import TrainedModel
+from jqexp.studies.references import Reference
 
 TREES = {"type": "trees", "observables": ["girth", "ptd"]}
 DEFAULTS = {"classes": ["aa", "pp"], "views": ["truth"], "replicas": 50, "folds": 3}
@@ -15,6 +18,7 @@ def first(tmp_path_factory):
         "trained": {"type": "roc", "classifiers": ["girth", TREES]},
         "design": {"type": "lasso", "basis": {"type": "efp", "degree": 3}, "max_terms": 3, "stability_replicas": 2},
         "again": {"type": "roc", "classifiers": REUSED},
+        "on_formula": {"type": "roc", "classifiers": [TREES | {"observables": [REUSED[1], "ptd"]}]},
         "corner": {"type": "correlations", "observables": ["multiplicity", "theta_g"]},
         "degrees": {
             "type": "scan",
@@ -31,6 +35,13 @@ def first(tmp_path_factory):
 def test_a_frozen_model_scores_its_own_sample_as_held_out(first):
     studies = first[1]
     assert studies["again"].curves[0].auc == studies["trained"].curves[1].auc
+
+
+def test_a_saved_model_holds_the_formula_that_it_reads(first):
+    config, studies = first
+    model = TrainedModel.load(config.parent / "first" / studies["on_formula"].curves[0].model)
+    assert not parts_of(model.classifier, Reference)
+    assert model.classifier.inputs()[0].title() in studies["again"].curves[1].label
 
 
 def test_another_config_uses_a_model_and_an_observable_by_name(first):
@@ -71,3 +82,41 @@ def test_charged_views_and_thresholds(first, tmp_path):
     results = jqexp.run(first[0], tmp_path, overrides=overrides | {"samples.aa.reader.truth.charge": "charge"})
     whole, cut, charged = results.studies["s"].curves
     assert whole.jets == cut.jets and whole.auc != cut.auc and charged.jets["aa"] < 0.6 * whole.jets["aa"]
+
+
+@pytest.fixture(scope="module")
+def few(first):
+    """A small network learns from 600 jets a class, and a window leaves a quarter of them."""
+    network = {"type": "dnn", "observables": ["girth", "ptd", "mass"], "tune": {"trials": 2}, "epochs": 6}
+    further = {"type": "fine_tuned", "name": "simulated"}
+    studies = {
+        "simulated": {"type": "roc", "classes": ["aa", "mc"], "classifiers": [network, TREES]},
+        "few": {"type": "roc", "pt": [100, 112], "classifiers": [further, further | {"type": "frozen"}, "best"]},
+        "idle": {"like": "few", "classifiers": [further | {"learning_rate": 1e-9}]},
+        "swapped": {"like": "few", "classes": ["pp", "aa"], "classifiers": [further | {"learning_rate": 0.03}]},
+    }
+    return jqexp.run(first[0], first[0].parent / "few", overrides={"studies": studies}).studies
+
+
+def test_fine_tuning_starts_from_each_folds_own_model(few):
+    assert few["idle"].curves[0].auc.value == pytest.approx(few["few"].curves[1].auc.value, abs=1e-3)
+
+
+def test_fine_tuning_unlearns_a_start_that_is_wrong(few):
+    assert few["few"].curves[1].auc.value > 0.7
+    assert few["swapped"].curves[0].auc.value > 0.7
+
+
+def test_a_fine_tuned_model_is_saved_by_itself(first, few):
+    further, _, best = few["few"].curves
+    assert TrainedModel.load(first[0].parent / "few" / further.model).classifier.type == "dnn"
+    assert best.model is None and best.auc.value > 0.7
+
+
+@pytest.mark.parametrize(
+    ("keys", "study", "message"), [({"classifier": "trees"}, {}, "only a network"), ({}, {"folds": 4}, "'folds: 3'")]
+)
+def test_what_cannot_be_fine_tuned_is_refused(first, few, keys, study, message):
+    further = {"type": "fine_tuned", "name": "simulated", "results": "few"} | keys
+    with pytest.raises(jqexp.InputError, match=message):
+        jqexp.Analysis(first[0], overrides={"studies": {"s": {"type": "roc", "classifiers": [further]} | study}}).run()

@@ -144,7 +144,8 @@ def json_schema() -> dict[str, Any]:
                 "anyOf": [{"$ref": "#/$defs/Groomer"}, {"type": "null"}],
                 "description": key_descriptions(model).get("groom", SPECIAL_KEYS["groom"]),
             }
-    definitions["Frozen"] = definitions["Frozen"] | {"required": ["type"]}
+    for name in ("Frozen", "FineTuned"):
+        definitions[name] = definitions[name] | {"required": ["type"]}
     definitions["Scalar"] = {"anyOf": [{"type": "string"}, definitions["Scalar"]]}
     definitions["Systematic"] = {"type": ["object", "array"]}
     for name in (*_NAMED_ENTRIES, *(model.__name__ for model in installed["study"].values())):

@@ -18,13 +18,17 @@ Widths = Annotated[list[Annotated[int, Field(gt=0, le=4096)]], Field(min_length=
 
 @dataclass(frozen=True)
 class Lesson:
-    """Labels and weights of all rows, and which rows a classifier may learn from and stop on."""
+    """Labels and weights of all rows, and which rows a classifier may learn from and stop on.
+
+    A network goes on from the parameters `start`, if there are any.
+    """
 
     labels: Mask
     weights: Floats
     training: Ints
     validation: Ints
     seed: int
+    start: Parameters | None = None
 
 
 class Classifier(Plugin):

@@ -1,5 +1,6 @@
 """Cross-fitting: every jet is scored by a model that saw nothing of its event."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,8 @@ class Folds:
     seed: int
     fraction: float = 1.0
     """The share of the training rows that is used."""
+    starts: Sequence[Parameters] = ()
+    """For each fold, the parameters from which its training goes on."""
 
     @property
     def fold(self) -> Ints:
@@ -46,7 +49,8 @@ class Folds:
         for part in (training, validation):
             weights[part] = equal_classes(self.weights[part], self.labels[part])
         seed = key(self.seed, "training", fold) % 2**31
-        return Lesson(self.labels, weights, np.flatnonzero(training), np.flatnonzero(validation), seed)
+        start = self.starts[fold] if self.starts else None
+        return Lesson(self.labels, weights, np.flatnonzero(training), np.flatnonzero(validation), seed, start)
 
     def trained_on(self, fold: int) -> Ints:
         """Its training rows of the fold before, so that all folds together name each row at most once."""

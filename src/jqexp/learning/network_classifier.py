@@ -79,6 +79,9 @@ class NetworkClassifier(Schedule, FeatureLearner):
 
     def fit(self, inputs: Any, lesson: Lesson) -> Parameters:
         prepared = self.prepare(inputs)
+        if lesson.start:
+            as_started = self._with_settings_of(lesson.start)._changed({"learning_rate": self.learning_rate})
+            return lesson.start | as_started._train(prepared, lesson, lambda loss: None)
         return self._tuned(prepared, lesson) if self.tune else self._train(prepared, lesson, lambda loss: None)
 
     def features(self, parameters: Parameters, inputs: Any, rows: Ints) -> Floats:
@@ -88,7 +91,7 @@ class NetworkClassifier(Schedule, FeatureLearner):
         return self._outputs(parameters, inputs, rows, 1)[:, 0].astype(np.float64)
 
     def _outputs(self, parameters: Parameters, inputs: Any, rows: Ints, columns: int | None) -> Floats:
-        chosen = self._changed(json.loads(str(parameters.get("tuned", "{}"))))
+        chosen = self._with_settings_of(parameters)
         prepared = self.prepare(inputs, rows)
         # Building and compiling a network takes longer than applying it to a piece's jets.
         built = vars(_BUILT).setdefault("networks", {})
@@ -103,9 +106,16 @@ class NetworkClassifier(Schedule, FeatureLearner):
     def _changed(self, settings: dict[str, Any]) -> Self:
         return self.model_copy(update=settings)
 
+    def _with_settings_of(self, parameters: Parameters) -> Self:
+        """Return the classifier with what a search may have chosen for these parameters."""
+        return self._changed(json.loads(str(parameters.get("tuned", "{}"))))
+
     def _train(self, prepared: Any, lesson: Lesson, report: Callable[[float], None]) -> Parameters:
         network = self.network(prepared, lesson.seed)
-        self.adapt(network.model, prepared, np.random.default_rng(lesson.seed).permutation(lesson.training))
+        if lesson.start:
+            network.load(lesson.start)
+        else:
+            self.adapt(network.model, prepared, np.random.default_rng(lesson.seed).permutation(lesson.training))
         return network.fit(self.batches(prepared), lesson, self, report)
 
     def _tuned(self, prepared: Any, lesson: Lesson) -> Parameters:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 
 from jqexp.core.arrays import Floats, Ints
 from jqexp.core.compute import Here
+from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.plugins import OneOrMore, chosen_from
 from jqexp.core.work import Work
@@ -17,9 +18,9 @@ from jqexp.observables.base import NotBasis, Observable
 from jqexp.statistics.ranks import NormalRanks
 from jqexp.statistics.roc import Ranking
 from jqexp.statistics.stacking import Stack
-from jqexp.studies.references import Frozen
+from jqexp.studies.references import FineTuned, Frozen
 
-AnyScorer = Classifier | Observable | Frozen
+AnyScorer = Classifier | Observable | Frozen | FineTuned
 _Listed = Annotated[AnyScorer, chosen_from("classifier", "observable"), NotBasis]
 # Normal ranks are interpolated between scores this far apart.
 _RANK_STEP = 0.01
@@ -61,6 +62,8 @@ class Best(Classifier):
             own: Parameters = {}
             if isinstance(member, Classifier):
                 own = member.fit(inputs_for(Here(), member, inputs), lesson)
+            if isinstance(member, FineTuned):
+                raise InputError("'best' cannot train a 'fine_tuned' member at truth level: give it a study of its own")
             if isinstance(member, Observable):
                 is_rising = Ranking(member(checked), labels).auc(lesson.weights[rows]) >= 0.5
                 own = {"sign": np.array(1 if is_rising else -1)}
@@ -106,7 +109,12 @@ def _score_of(member: AnyScorer, parameters: Parameters, jets: Jets) -> Floats:
         return apply_model(Here(), member.model(), jets)
     if isinstance(member, Observable):
         return parameters["sign"] * member(jets)
-    return score_all(member, parameters, inputs_for(Here(), member, jets))
+    classifier = classifier_of(member)
+    return score_all(classifier, parameters, inputs_for(Here(), classifier, jets))
+
+
+def classifier_of(scorer: Classifier | FineTuned) -> Classifier:
+    return scorer.network() if isinstance(scorer, FineTuned) else scorer
 
 
 def with_members(listed: Sequence[AnyScorer]) -> list[AnyScorer]:

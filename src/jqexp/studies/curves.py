@@ -14,7 +14,7 @@ from jqexp.statistics.bootstrap import with_shared_noise
 from jqexp.statistics.performance import Performance, bits
 from jqexp.statistics.roc import FPR
 from jqexp.studies.corrected_roc import CorrectableCurves
-from jqexp.studies.references import Frozen
+from jqexp.studies.references import SavedModel, spelled_out
 from jqexp.studies.scoring import Scored
 
 # Some gap is normal, as a model fits the noise of its training set. This much costs held-out performance.
@@ -36,8 +36,10 @@ class Curves:
             performance = _with_shared_noise(performance)
         before = sum((curve.view, curve.classifier) == (comparison.view, scorer.type) for curve in self.curves)
         name = [comparison.view, scorer.type, *([str(before + 1)] if before else [])]
-        # A model's file stands alone, and a frozen member is a file of its own.
-        model = None if parts_of(scorer, Frozen) else scored.model
+        # A model's file stands alone, and a member that was saved before is a file of its own.
+        model = None
+        if scored.model and not parts_of(scored.model.classifier, SavedModel):
+            model = replace(scored.model, classifier=spelled_out(scored.model.classifier))
         curve = Curve(
             **dict(performance.record()) | {"headroom": _headroom(scored)},
             view=comparison.view,

@@ -1,15 +1,18 @@
 """Using what another study made, in this run or in an earlier one."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from jqexp.core.arrays import Floats
 from jqexp.core.errors import InputError, suggest
 from jqexp.core.jets import Jets
-from jqexp.core.plugins import ConfigPath, Model, Plugin, fields_of, make_plugin, rebuilt
+from jqexp.core.plugins import ConfigPath, Item, Model, Plugin, fields_of, make_plugin, rebuilt
+from jqexp.learning.folds import Folds
+from jqexp.learning.network_classifier import NetworkClassifier
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Observable, SingleObservable
 from jqexp.observables.conventions import as_stored
@@ -96,11 +99,10 @@ class BlindDesigned(Designed):
         return [r"\mathcal{O}^\mathrm{ML}"]
 
 
-class Frozen(Reference, Plugin):
-    """A classifier that another study has trained, applied without further training."""
+class SavedModel(Reference, Plugin):
+    """A classifier that another study has trained."""
 
     kind: ClassVar[str] = "classifier"
-    type: Literal["frozen"] = "frozen"
     classifier: str | None = None
     """Which of that study's classifiers, by its label or its type. Null means the first that was trained."""
     file: ConfigPath | None = None
@@ -129,6 +131,39 @@ class Frozen(Reference, Plugin):
         return fields_of(self.model().classifier) if self.file else set()
 
 
-def spelled_out(model: Model) -> Model:
+class Frozen(SavedModel):
+    """A classifier that another study has trained, applied without further training."""
+
+    type: Literal["frozen"] = "frozen"
+
+
+class FineTuned(SavedModel):
+    """A network that another study has trained, usually on simulation, and that goes on learning from these jets."""
+
+    type: Literal["fine_tuned"] = "fine_tuned"
+    learning_rate: PositiveFloat = 1e-3
+    """The step size of the further training. At a network's usual one, it forgets more of what it knew."""
+
+    def title(self) -> str:
+        return f"fine-tuned {super().title()}"
+
+    def network(self) -> NetworkClassifier:
+        classifier = self.model().classifier
+        if not isinstance(classifier, NetworkClassifier):
+            raise InputError(f"only a network can be fine-tuned, and '{self.name}' has trained '{classifier.type}'")
+        return classifier.model_copy(update={"learning_rate": self.learning_rate})
+
+    def started(self, folds: Folds) -> Folds:
+        """Each fold starts from the model that held out the same events, should the two studies share any."""
+        model = self.model()
+        if (len(model.folds), model.seed) != (folds.count, folds.seed):
+            raise InputError(
+                f"fine-tuning needs the folds of '{self.name}', so that no jet is scored by a model that has met it. "
+                f"Give 'folds: {len(model.folds)}' and 'seed: {model.seed}'"
+            )
+        return replace(folds, starts=model.folds)
+
+
+def spelled_out(model: Item) -> Item:
     """With each designed observable replaced by its formula, wherever that came from, unless it is blind."""
     return rebuilt(model, lambda each: each.as_shown() if isinstance(each, Designed) else each)

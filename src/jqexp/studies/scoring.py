@@ -17,9 +17,9 @@ from jqexp.observables.base import Observable
 from jqexp.results.roc import Curve
 from jqexp.statistics.roc import Ranking
 from jqexp.statistics.stacking import Stack
-from jqexp.studies.best import AnyScorer, Best, leaves, packed, scale_of
+from jqexp.studies.best import AnyScorer, Best, classifier_of, leaves, packed, scale_of
 from jqexp.studies.comparison import Comparison
-from jqexp.studies.references import Frozen
+from jqexp.studies.references import FineTuned, Frozen
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,15 @@ def score(tasks: Sequence[tuple[Comparison, AnyScorer]]) -> list[Scored]:
         single |= {(id(comparison), repr(each)): (comparison, each) for each in leaves([scorer])}
     calls = []
     for comparison, scorer in single.values():
-        if isinstance(scorer, Classifier):
-            inputs = first.context.share(inputs_for(first.context, scorer, comparison.jets))
-            calls += [(scorer, inputs, comparison.folds, fold) for fold in range(comparison.folds.count)]
+        if isinstance(scorer, Classifier | FineTuned):
+            classifier = classifier_of(scorer)
+            folds = scorer.started(comparison.folds) if isinstance(scorer, FineTuned) else comparison.folds
+            inputs = first.context.share(inputs_for(first.context, classifier, comparison.jets))
+            calls += [(classifier, inputs, folds, fold) for fold in range(folds.count)]
     fits = iter(first.context.map(fit_fold, calls, f"training on {first.view}"))
     done = {}
     for name, (comparison, scorer) in single.items():
-        if isinstance(scorer, Classifier):
+        if isinstance(scorer, Classifier | FineTuned):
             done[name] = _trained(comparison, scorer, [next(fits) for _ in range(comparison.folds.count)])
         else:
             done[name] = _fixed(comparison, scorer)
@@ -99,15 +101,15 @@ def score(tasks: Sequence[tuple[Comparison, AnyScorer]]) -> list[Scored]:
     return [scored(*task) for task in tasks]
 
 
-def _trained(comparison: Comparison, classifier: Classifier, fits: list[FoldFit]) -> Scored:
+def _trained(comparison: Comparison, scorer: Classifier | FineTuned, fits: list[FoldFit]) -> Scored:
     folds: Folds = comparison.folds
     scores = np.empty(len(comparison.jets))
     for fold, fit in enumerate(fits):
         scores[folds.held_out(fold)] = fit.scores
     rows = np.concatenate([fit.trained_on for fit in fits])
     training = Training(rows, np.concatenate([fit.training_scores for fit in fits]))
-    model = TrainedModel(classifier, [fit.parameters for fit in fits], folds.seed)
-    return Scored(comparison, classifier, scores, _ByModel(model), model, training)
+    model = TrainedModel(classifier_of(scorer), [fit.parameters for fit in fits], folds.seed)
+    return Scored(comparison, scorer, scores, _ByModel(model), model, training)
 
 
 def _combined(comparison: Comparison, best: Best, members: list[Scored]) -> Scored:
