@@ -10,7 +10,7 @@ from jqexp.results.roc import Curve
 class Designed(Record):
     """A closed-form observable. `formula` is Python in basis columns, and `definition` a config's observable.
 
-    `graphs` gives the edges of each EFP in it.
+    `graphs` gives the edges of each EFP in it, and `quantiles` its values at evenly spaced quantiles of the last class.
     """
 
     view: str
@@ -20,6 +20,7 @@ class Designed(Record):
     definition: dict[str, Any]
     graphs: dict[str, list[tuple[int, int]]]
     distribution: Distribution
+    quantiles: list[float] = []
 
 
 class LassoObservable(Curve, Designed):

@@ -8,13 +8,15 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.core.jets import Jets
 from jqexp.observables.base import UNTAGGED, Observable
 from jqexp.observables.efps import EFPs
-from jqexp.observables.formula import Expression
+from jqexp.observables.formula import Expression, rounded
 from jqexp.results.design import Designed
 from jqexp.results.distribution import Distribution
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.uncertainty import points
 
 _BINS = 24
+# Every fifth percent.
+_QUANTILES = np.linspace(0, 1, 21)
 REPLICAS = 100
 ByClass = Mapping[str, Floats]
 
@@ -75,7 +77,12 @@ def designed(
 ) -> Designed:
     """A formula's record, with its graphs and its distributions."""
     graphs = {name: g for basis in formula.sources() if isinstance(basis, EFPs) for name, g in basis.graphs().items()}
+    values = values or {name: shown(formula, jets) for name, jets in classes.items()}
     drawn = distribution(formula, view, classes, seed, values)
+    last = list(classes)[-1]
+    quantiles = np.quantile(values[last], _QUANTILES, weights=np.abs(classes[last].weight), method="inverted_cdf")
+    if formula.is_product():
+        quantiles = 10**quantiles
     return Designed(
         view=view,
         formula=formula.text(),
@@ -84,4 +91,5 @@ def designed(
         definition=formula.settings(),
         graphs={name: list(graphs[name]) for name in formula.members() if name in graphs},
         distribution=drawn.model_copy(update={"symbol": symbol or drawn.symbol}),
+        quantiles=list(map(rounded, quantiles)),
     )

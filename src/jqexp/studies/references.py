@@ -16,6 +16,7 @@ from jqexp.learning.network_classifier import NetworkClassifier
 from jqexp.learning.saved import TrainedModel
 from jqexp.observables.base import Observable, SingleObservable
 from jqexp.observables.conventions import as_stored
+from jqexp.observables.quantile import Quantile
 
 
 class Reference(Model):
@@ -51,6 +52,10 @@ class Designed(Reference, Observable):
     """Takes the study's longest formula with at most this many terms."""
     index: int | None = None
     """Takes the study's formula of this number, counted from 0, whatever its length. Null chooses by `terms`."""
+    as_quantile: bool = False
+    """Whether the value is the formula's quantile among the jets of that study's last class. That lies between 0 and 1,
+    so bins can be chosen before the formula is known.
+    """
     definition: SingleObservable | None = None
     """The formula itself. jqexp fills it in from the study, so leave it out."""
 
@@ -65,8 +70,13 @@ class Designed(Reference, Observable):
         )
         if not short:
             raise InputError(f"the study '{self.name}' has no observable of at most {self.terms} terms")
-        definition = max(short, key=lambda entry: entry["terms"])["definition"]
-        return self.model_copy(update={"definition": as_stored(make_plugin(definition, "observable"))})
+        chosen = max(short, key=lambda entry: entry["terms"])
+        definition = as_stored(make_plugin(chosen["definition"], "observable"))
+        if self.as_quantile:
+            if not chosen["quantiles"]:
+                raise InputError(f"the stored study '{self.name}' has no quantiles; run it again")
+            definition = Quantile(observable=definition, values=chosen["quantiles"])
+        return self.model_copy(update={"definition": definition})
 
     def title(self) -> str:
         return f"{self.name}: {self.definition.title()}" if self.definition else self.name
@@ -90,7 +100,9 @@ class BlindDesigned(Designed):
     """A formula of a blind study. It is computed like any other, but results show only where it comes from."""
 
     def as_shown(self) -> Observable:
-        return Designed(name=self.name, view=self.view, terms=self.terms, index=self.index)
+        return Designed(
+            name=self.name, view=self.view, terms=self.terms, index=self.index, as_quantile=self.as_quantile
+        )
 
     def title(self) -> str:
         return Plugin.title(self.as_shown())
