@@ -23,7 +23,8 @@ FILES = {"oo": 16, "minbias": 4}
 EVENTS_IN_A_FILE = 5000
 PTHAT_EDGES = (4, 8, 14, 24, 45, 200)
 EVENTS_IN_A_BIN = 20_000
-WINDOWS = ((10, 15), (15, 25), (25, 60))
+# Under 15 GeV, only jets with a track of 5 GeV can be compared: the others can be overlaps of minijets.
+WINDOWS = ((10, 15, "led"), (15, 25, "reco"), (25, 60, "reco"))
 
 
 def tracks(particles):
@@ -54,9 +55,14 @@ def config(folder):
         "data_dir": folder,
         "samples": samples,
         "jets": {"radius": 0.4, "max_eta": 0.5, "min_pt": 7},
-        "views": {"reco": {"from": "detector", "subtract": {"type": "constituent", "max_distance": 0.25}}},
-        "defaults": {"classes": ["oo", "pp"], "views": ["reco"], "replicas": 200},
-        "studies": {f"{low} to {high} GeV": study | {"pt": [low, high]} for low, high in WINDOWS},
+        "views": {
+            "reco": {"from": "detector", "subtract": {"type": "constituent", "max_distance": 0.25}},
+            "led": {"like": "reco", "leading_track": 5},
+        },
+        "defaults": {"classes": ["oo", "pp"], "replicas": 200},
+        "studies": {
+            f"{low} to {high} GeV, {view}": study | {"pt": [low, high], "views": view} for low, high, view in WINDOWS
+        },
     }
 
 

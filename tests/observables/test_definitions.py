@@ -55,7 +55,7 @@ def test_a_stored_formula_keeps_the_z_that_it_was_made_with(tmp_path):
         np.testing.assert_allclose(Designed(name="s").resolved(study, tmp_path)(jets), made("tau", z_over=z_over)(jets))
 
 
-NEEDS_MORE = {"designed", "formula", "symbolic", "expression", "balance", "tag_azimuth", "plane_angle"}
+NEEDS_MORE = {"designed", "quantile", "formula", "symbolic", "expression", "balance", "tag_azimuth", "plane_angle"}
 
 
 @pytest.mark.parametrize("name", sorted({*registered("observable"), *registered("correlator")} - NEEDS_MORE))

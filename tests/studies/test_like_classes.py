@@ -142,3 +142,16 @@ def test_too_many_are_refused_with_cuts_that_work(context):
 def test_an_embedding_that_cannot_describe_the_data_is_refused(toy):
     with pytest.raises(InputError, match="no reweighting gives 'pp' the spectra of 'aa'"):
         run(study(pt=(30, 60)), minimum_bias.context(3, events=100_000, **toy))
+
+
+@pytest.mark.parametrize("keys", [{}, {"kind": "spectrum", "observable": "girth", "bins": [0, 1]}])
+def test_jets_that_overlapping_minijets_can_make_are_refused(keys):
+    small_system = minimum_bias.context(4, scale=0.4)
+    with pytest.raises(InputError, match=r"overlaps of minijets.*Start at 15 GeV.*leading_track: 5"):
+        run(study(pt=(10, 15), **keys), small_system)
+    run(study(pt=(15, 25), **keys), small_system)
+
+
+def test_the_advice_against_combinatorial_jets_also_avoids_overlaps():
+    with pytest.raises(InputError, match=r"are combinatorial.*Start at 15 GeV.*leading_track: 5"):
+        run(study(pt=(7.2, 12)), minimum_bias.context(4, power=4.6, scale=0.4))

@@ -59,10 +59,17 @@ def _scatterings(random, count, power, softest=10.0):
     return softest * random.random(count) ** (-1 / (power - 1))
 
 
-def context(seed, events=40_000, power=4.0, overshoot=1.4, busier=0.0, softest=10.0, **more):
+def _scaled(jets, scale):
+    particles = replace(jets.particles, pt=scale * jets.particles.pt)
+    scalars = {name: each * scale if "pt" in name else each for name, each in jets.scalars.items()}
+    return replace(jets, particles=particles, pt=scale * jets.pt, anchor_pt=scale * jets.pt, scalars=scalars)
+
+
+def context(seed, events=40_000, power=4.0, overshoot=1.4, busier=0.0, softest=10.0, scale=1.0, **more):
     """`aa` has hard jets that fall with this `power` and combinatorial ones. `pp` is embedded, and falls as pT^-4.
 
     Its mixed events have `overshoot` times too many jets. Its hard jets have a rho that is `busier` GeV higher.
+    All momenta are then multiplied by `scale`.
     """
     random = np.random.default_rng(seed)
 
@@ -86,6 +93,7 @@ def context(seed, events=40_000, power=4.0, overshoot=1.4, busier=0.0, softest=1
         ("aa", "reco (mixed)"): replace(from_sample(mixed, "mixed"), weight=np.full(len(mixed), overshoot)),
         ("pp", "reco"): replace(from_sample(embedded, "pp"), particles=wide, scalars=scalars),
     }
+    stored = {name: _scaled(jets, scale) for name, jets in stored.items()}
     found = MemoryContext(stored, embedded=("pp",), views={"reco": View(source="detector")}, **more)
-    found.definition = found.definition.model_copy(update={"min_pt": STORED_FROM})
+    found.definition = found.definition.model_copy(update={"min_pt": scale * STORED_FROM})
     return found

@@ -144,13 +144,13 @@ def test_a_groups_error_does_not_fall_when_a_null_variation_joins_it(rule):
 @pytest.fixture(scope="module")
 def toy_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy_run")
-    write_toy_run(folder, seed=1, loss=0, size=0.1)
+    write_toy_run(folder, seed=1, loss=0, size=0.15)
     return folder
 
 
 def test_a_small_toy_run_gives_photons_the_same_jets_in_both_systems_without_quenching(toy_run):
     overrides = dict.fromkeys(f"studies.{name}" for name in ("correlator", "fragmentation", "profile", "recoil"))
-    overrides |= {"data_dir": str(toy_run), "systematics": None, "defaults.replicas": 50}
+    overrides |= {"data_dir": str(toy_run), "systematics": None, "defaults.replicas": 200}
     overrides |= {"studies.balance.bins": [0.2, 0.75, 1.6], "studies.balance.correct.closure": False}
     path = Path(__file__).parents[2] / "analysis_configs/recoil_run.yaml"
     ratio = jqexp.Analysis(path, overrides=overrides).run().studies["balance"].ratio
@@ -172,3 +172,36 @@ def test_a_small_toy_run_gives_an_r_aa_of_one_without_quenching(toy_run):
     assert 24 < report.detector_min_pt < 36
     assert 0 < report.combinatorial < 0.1
     assert results.samples["pbpb"].notes == ["toy quenching, energy loss 0"]
+
+
+@pytest.fixture(scope="module")
+def on_data(toy_run):
+    """The guide's classes, with quick classifiers."""
+    dropped = ["measured", "inclusive", "halves", "background", "corrected", "design", "designed"]
+    overrides = dict.fromkeys(f"studies.{name}" for name in dropped)
+    overrides |= {
+        "data_dir": str(toy_run),
+        "defaults.replicas": 50,
+        "defaults.pt": [28, 60],
+        "studies.loss.views": "constituent",
+    }
+    overrides["studies.loss.classifiers"] = [{"type": "efp_linear", "degree": 1}]
+    overrides["studies.tuning"] = {"type": "tuning", "views": ["constituent"], "classifier": "girth"}
+    overrides["studies.tuning"]["parameters"] = {"max_distance": [0.05, 0.5]}
+    return Path(__file__).parents[2] / "analysis_configs/classifier_run.yaml", overrides
+
+
+@pytest.mark.draws
+def test_loss_and_tuning_need_no_truth_and_find_no_quenching_where_there_is_none(on_data, tmp_path):
+    path, overrides = on_data
+    studies = jqexp.Analysis(path, overrides=overrides).run(tmp_path).studies
+    loss, tuning = studies["loss"], studies["tuning"]
+    assert [curve.view for curve in loss.curves] == ["raw", "constituent"]
+    for auc in [curve.auc for curve in loss.curves] + [tuning.confirmed.auc]:
+        assert abs(auc.value - 0.5) < 3 * np.hypot(auc.stat, auc.syst) < 0.15
+    assert loss.losses[0].noise is None
+    resolution = {(each.sample, each.view): each.resolution for each in loss.performance}
+    assert resolution["pbpb", "constituent"] is None
+    assert 0.1 < resolution["pp_embedded", "constituent"].value < 0.6
+    assert tuning.points[0].scale.value > tuning.points[1].scale.value
+    assert (tmp_path / "figures/loss/loss_1.png").exists()

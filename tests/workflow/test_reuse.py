@@ -19,6 +19,15 @@ def first(tmp_path_factory):
         "design": {"type": "lasso", "basis": {"type": "efp", "degree": 3}, "max_terms": 3, "stability_replicas": 2},
         "again": {"type": "roc", "classifiers": REUSED},
         "on_formula": {"type": "roc", "classifiers": [TREES | {"observables": [REUSED[1], "ptd"]}]},
+        "product": {"like": "design", "basis": {"type": "nsubjettiness", "m": 3}},
+        **{
+            f"quantile of {name}": {
+                "type": "spectrum",
+                "observable": {"type": "designed", "name": name, "as_quantile": True},
+                "bins": [0, 0.25, 0.5, 0.75, 1],
+            }
+            for name in ("design", "product")
+        },
         "corner": {"type": "correlations", "observables": ["multiplicity", "theta_g"]},
         "degrees": {
             "type": "scan",
@@ -42,6 +51,13 @@ def test_a_saved_model_holds_the_formula_that_it_reads(first):
     model = TrainedModel.load(config.parent / "first" / studies["on_formula"].curves[0].model)
     assert not parts_of(model.classifier, Reference)
     assert model.classifier.inputs()[0].title() in studies["again"].curves[1].label
+
+
+@pytest.mark.parametrize("name", ["design", "product"])
+def test_a_designed_quantile_is_flat_for_the_second_class_and_high_for_the_first(first, name):
+    classes = first[1][f"quantile of {name}"].classes
+    assert classes["pp"].values == pytest.approx([1] * 4, abs=0.2)
+    assert classes["aa"].values[-1] > 2
 
 
 def test_another_config_uses_a_model_and_an_observable_by_name(first):

@@ -78,6 +78,9 @@ class BackgroundJets:
         """Measured events have as many of the pool's jets for each tag. `tag_ratio` is their tags over the embedded."""
         return cls([_Uncorrelated(piece, tag_ratio) for piece in embedded], _UNCORRELATED_ERROR)
 
+    def is_of_mixed_events(self) -> bool:
+        return any(isinstance(piece, _Combinatorial) for piece in self.pieces)
+
 
 @dataclass(frozen=True)
 class Reweighted(Piece):

@@ -19,8 +19,8 @@ PT_BEFORE_EMBEDDING = "pt_before_embedding"
 IS_OWN = "is_own"
 ORIGIN_SCALARS = (LEADING_PT, ANCHOR_RHO, PT_BEFORE_EMBEDDING, IS_OWN)
 
-# In GeV. A jet with this much from one scattering is that scattering's, and is not combinatorial.
-_LEAST_OWN_PT = 5.0
+LEAST_OWN_PT = 5.0
+"""In GeV. A jet with this much from one scattering is that scattering's, and is not combinatorial."""
 # In GeV. A harder particle comes from a jet and not from the soft background: ALICE's leading-track cuts end here.
 _HARD_PT = 7.0
 
@@ -43,7 +43,7 @@ def is_own(jets: Jets, is_led_by_fragment: Mask | bool = False) -> Mask:
     hardest_own = particles.max(particles.pt * ~particles.background)
     hardest_other = particles.max(particles.pt * particles.background)
     is_led_by_other = (hardest_other > hardest_own) & ((hardest_other > _HARD_PT) | is_led_by_fragment)
-    return ~is_led_by_other & (own_pt(jets) >= np.minimum(_LEAST_OWN_PT, jets.pt / 2))
+    return ~is_led_by_other & (own_pt(jets) >= np.minimum(LEAST_OWN_PT, jets.pt / 2))
 
 
 def with_origin(jets: Jets) -> Jets:

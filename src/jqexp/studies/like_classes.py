@@ -21,7 +21,7 @@ from jqexp.core.jets import Jets
 from jqexp.core.pieces import Pieces
 from jqexp.corrections.composition import BackgroundJets, Composition, OwnJets, Range
 from jqexp.corrections.embedding_fit import VARIATIONS, FittedFactor, JetColumns
-from jqexp.reconstruction.ownership import is_from_own_event
+from jqexp.reconstruction.ownership import LEAST_OWN_PT, is_from_own_event
 from jqexp.reconstruction.views import MIXED, View, is_found_in_detector, tag_of
 from jqexp.results.base import CombinatorialJets
 from jqexp.statistics.bootstrap import Bootstrap
@@ -33,6 +33,11 @@ from jqexp.studies.class_views import view_of
 _MOST_COMBINATORIAL = 0.4
 # A refusal names the cuts that leave this share, up to which unquenched runs are tested to give no signal.
 _ADVISED_COMBINATORIAL = 0.25
+# In GeV. Up to three minijets overlap at a rate that matters. If none has LEAST_OWN_PT, their jet is no embedded one,
+# and mixed events have taken them apart. They are about a sixth of the jets that have under this pT and no such track.
+_MOST_PT_OF_OVERLAPS = 3 * LEAST_OWN_PT
+# With this share of such jets, the overlaps move an AUC by under 0.005.
+_MOST_SOFT_JETS = 0.05
 # The fit has failed if it misplaces this share of the jets, with a chi-square that noise does not reach in a dozen
 # moments.
 _MOST_MISPLACED = 0.05
@@ -159,7 +164,9 @@ class ComparingStudy(Study):
                 raise InputError("an embedded class can be given the combinatorial jets of one measured class only")
             for pair in pairs:
                 if self.limits_background(context, view):
-                    _require_few_background_jets(pair, self.compared_windows(context, view)[0])
+                    lowest = self.compared_windows(context, view)[0]
+                    _require_few_background_jets(pair, lowest)
+                    _require_few_overlaps(pair, lowest)
                 if self.balances_pt(context.views) or not self.subtracts_background():
                     _require_a_good_fit(pair)
 
@@ -238,13 +245,36 @@ def _require_few_background_jets(pair: Pair, window: Range) -> None:
         return composition.share_with_cuts(window, leading_pt) <= _ADVISED_COMBINATORIAL
 
     # Both searches end, since a range or a cut that leaves no jets has a share of 0.
-    lowest = next(start for start in count(int(low) + 1) if works((start, high + start - low), 0))
-    leading = next(cut for cut in count(1) if works(window, cut))
+    least = max(int(low) + 1, int(_MOST_PT_OF_OVERLAPS))
+    lowest = next(start for start in count(least) if works((start, high + start - low), 0))
+    leading = next(cut for cut in count(1) if works(window, cut) and not _has_overlaps(pair, window, cut))
     raise InputError(
         f"{share:.0%} of the jets of '{pair.target}' from {low:g} GeV are combinatorial or otherwise the background's, "
         f"which is too many to compare it with '{pair.embedded}'. Start at {lowest} GeV, or give the view "
         f"'leading_track: {leading}'"
     )
+
+
+def _has_overlaps(pair: Pair, window: Range, leading_pt: float) -> bool:
+    """Return whether too many of the jets with at least this leading track could be made of several minijets.
+
+    The pool's jets, which stand for the background of a tagged view, do hold those.
+    """
+    if not pair.background.is_of_mixed_events():
+        return False
+    jets = pair.composition.measured.within(*window)
+    jets = jets.select(jets.leading_pt >= leading_pt)
+    is_soft = (jets.pt < _MOST_PT_OF_OVERLAPS) & (jets.leading_pt < LEAST_OWN_PT)
+    return bool(jets.weight @ is_soft > _MOST_SOFT_JETS * jets.weight.sum())
+
+
+def _require_few_overlaps(pair: Pair, window: Range) -> None:
+    if _has_overlaps(pair, window, leading_pt=0):
+        raise InputError(
+            f"under {_MOST_PT_OF_OVERLAPS:g} GeV, many jets of '{pair.target}' are overlaps of minijets from several "
+            f"collisions of nucleons, which neither '{pair.embedded}' nor mixed events hold. Start at "
+            f"{_MOST_PT_OF_OVERLAPS:g} GeV, or give the view 'leading_track: {LEAST_OWN_PT:g}'"
+        )
 
 
 def _require_a_good_fit(pair: Pair) -> None:
