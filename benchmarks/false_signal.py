@@ -3,7 +3,8 @@
     python benchmarks/false_signal.py [RUNS [FIRST_SEED]]
 
 The runs go through rates from 0.2 to 1, with and without flow, and with and without an energy loss that leaves the
-jets' shapes alone. Each is measured in the lowest window that has at most 25% of combinatorial jets, and in the next.
+jets' shapes alone. Each is measured in the lowest window that has at most 25% of combinatorial jets. If that
+holds enough jets, it is also measured in the next.
 If the JEWEL reference samples lie beside the checkout, one more run with their medium jets must show the signal.
 """
 
@@ -34,6 +35,8 @@ CLASSIFIERS = ["girth", "leading_particle", "pfn"]
 MOST_COMBINATORIAL = 0.25
 # A window ends at this many times its start.
 WIDTH = 1.35
+# The next window has about a third as many jets, which must fill the folds.
+JETS_FOR_A_NEXT_WINDOW = 200
 TRACKS = {name: f"trk_{name}" for name in ("pt", "eta", "phi")}
 
 
@@ -58,14 +61,14 @@ def config(folder, sources, seed):
     }
 
 
-def measured(settings, windows, classifiers):
-    studies = {str(low): {"type": "roc", "pt": [low, high], "classifiers": classifiers} for low, high in windows}
+def measured(settings, ranges, classifiers):
+    studies = {str(low): {"type": "roc", "pt": [low, high], "classifiers": classifiers} for low, high in ranges}
     with contextlib.redirect_stderr(io.StringIO()):
         analysis = jqexp.Analysis(settings | {"studies": studies}, cache=settings["data_dir"] / "cache")
         return list(analysis.run().studies.values())
 
 
-def lowest_start(settings):
+def windows(settings):
     """Any other refusal than that of too many combinatorial jets ends the benchmark."""
     for start in count(20, 2):
         try:
@@ -75,7 +78,9 @@ def lowest_start(settings):
                 raise
             continue
         if study.combinatorial[0].share.value <= MOST_COMBINATORIAL:
-            return start
+            edges = start * WIDTH ** np.array([0, 1, 3])
+            has_next = study.curves[0].jets["aa"] >= JETS_FOR_A_NEXT_WINDOW
+            return [edges[:2], edges[1:]] if has_next else [edges[:2]]
     raise AssertionError
 
 
@@ -99,8 +104,7 @@ def without_quenching(runs, first_seed):
         sources = replace(Scatterings.of(vacuum, vacuum, vacuum, loss, "toy"), rate=rate, flow=flow)
         with tempfile.TemporaryDirectory() as folder:
             settings = config(Path(folder), sources, seed)
-            edges = lowest_start(settings) * WIDTH ** np.array([0, 1, 3])
-            pulls += map(pulls_of, measured(settings, [edges[:2], edges[1:]], CLASSIFIERS))
+            pulls += map(pulls_of, measured(settings, windows(settings), CLASSIFIERS))
     for name, column in zip(CLASSIFIERS, np.transpose(pulls), strict=True):
         print(f"{name}: {len(column)} pulls have the mean {column.mean():+.2f} and the width {column.std(ddof=1):.2f}")
 
