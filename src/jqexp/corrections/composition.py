@@ -13,7 +13,8 @@ from jqexp.core.arrays import Floats, ratio
 from jqexp.core.compute import Compute, Handle
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Piece, Pieces
-from jqexp.corrections.embedding_fit import EmbeddingFit, FittedFactor, JetColumns, fit_embedding
+from jqexp.corrections.embedding_fit import EmbeddingFit, fit_embedding
+from jqexp.corrections.fitted_factor import FittedFactor, JetColumns
 from jqexp.reconstruction.ownership import is_from_own_event, is_without_hard_track
 from jqexp.results.base import Estimate
 from jqexp.statistics.bootstrap import Bootstrap

@@ -20,7 +20,7 @@ from jqexp.core.errors import InputError
 from jqexp.core.jets import Jets
 from jqexp.core.pieces import Pieces
 from jqexp.corrections.composition import BackgroundJets, Composition, OwnJets, Range
-from jqexp.corrections.embedding_fit import VARIATIONS, FittedFactor, JetColumns
+from jqexp.corrections.fitted_factor import VARIATIONS, FittedFactor, JetColumns
 from jqexp.reconstruction.ownership import LEAST_OWN_PT, is_from_own_event
 from jqexp.reconstruction.views import MIXED, View, is_found_in_detector, tag_of
 from jqexp.results.base import CombinatorialJets

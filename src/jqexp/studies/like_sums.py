@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from jqexp.core.jets import Jets
-from jqexp.corrections.embedding_fit import VARIATIONS, FittedFactor, JetColumns
+from jqexp.corrections.fitted_factor import VARIATIONS, FittedFactor, JetColumns
 from jqexp.observables.entries import Measurement
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.refit import COMBINATORIAL, Refit
