@@ -1,5 +1,6 @@
 """Which jets of an embedded sample belong in its response."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -94,15 +95,16 @@ def test_the_range_starts_at_a_few_widths_of_the_fluctuations(width, is_subtract
     assert lowest_clean_pt([InMemory(fluctuating)], 40, is_subtracted, Here()) == pytest.approx(start, rel=0.05)
 
 
-def yields(data, response, truth, mixed=None, **correct):
+def yields(data, response, truth, mixed=None, bins=(60, 100, 140), **correct):
     stored = {("aa", "reco"): as_found(data), ("mc", "reco"): as_found(response), ("mc", "truth"): truth}
     stored["aa", "reco (mixed)"] = as_found(data.take(np.arange(0)) if mixed is None else mixed)
     correct = {"type": "bin_by_bin", "to": "truth", "response": "mc", "closure": False} | correct
-    settings = {"observable": "pt", "bins": [60, 100, 140], "normalise": "jets", "replicas": 20}
+    settings = {"observable": "pt", "bins": list(bins), "normalise": "jets", "replicas": 20}
     study = Spectrum(classes="aa", views="reco", correct=correct, **settings)
     context = MemoryContext(
         stored, embedded=("mc",), views={"reco": View(source="detector"), "truth": View(source="truth")}
     )
+    context.definition = context.definition.model_copy(update={"min_pt": bins[0]})
     study.check(context)
     return study.run(context)
 
@@ -116,6 +118,21 @@ def test_the_pools_jets_do_not_change_a_result():
     np.testing.assert_allclose(found.values, np.histogram(data.pt, [60, 100, 140], density=True)[0], rtol=1e-6)
     with pytest.raises(InputError, match="no jet of 'aa' lies in the detector-level range"):
         yields(data, truth, truth, detector_pt={"aa": [500, 600]})
+
+
+@pytest.mark.parametrize(
+    ("lowest", "correct", "is_refused"),
+    [
+        (10, {}, True),
+        (10, {"type": "omnifold", "engine": "omnifold", "inputs": "girth"}, True),
+        (15, {}, False),
+        (10, {"detector_pt": [15, 40]}, False),
+    ],
+)
+def test_jets_that_overlapping_minijets_can_make_are_not_unfolded(lowest, correct, is_refused):
+    data, truth = (from_sample(toys.jets(2000, seed=seed, pt=(10, 40)), name) for seed, name in enumerate(["aa", "mc"]))
+    with pytest.raises(InputError, match="overlaps of minijets") if is_refused else nullcontext():
+        yields(data, truth, truth, bins=[lowest, 20, 40], **{"detector_pt": [10, 40]} | correct)
 
 
 def without_hard_tracks(count, **options):

@@ -95,6 +95,10 @@ class Reweighted(Piece):
         return replace(jets, weight=jets.weight * self.factor(JetColumns.of(jets)))
 
 
+def stored_columns(context: Compute, pieces: Pieces) -> Sequence[Handle[JetColumns]]:
+    return context.store(JetColumns.of, [(piece,) for piece in pieces], "pT and leading tracks")
+
+
 @dataclass(frozen=True)
 class Composition:
     """The `fit` to some `measured` jets, with the `embedded` and the `background` jets at their unfitted weights."""
@@ -116,10 +120,7 @@ class Composition:
         bootstrap: Bootstrap,
     ) -> "Composition":
         """Fit the jets in and below this window. The first two sets of pieces hold only their events' own jets."""
-        columns = [
-            context.store(JetColumns.of, [(piece,) for piece in pieces], "pT and leading tracks")
-            for pieces in (measured, embedded, background.pieces)
-        ]
+        columns = [stored_columns(context, pieces) for pieces in (measured, embedded, background.pieces)]
         call = columns, window, bootstrap, background.known_to
         (composition,) = context.map(_composed, [call], "fitting embedded to measured jets")
         return composition

@@ -166,7 +166,8 @@ class ComparingStudy(Study):
                 if self.limits_background(context, view):
                     lowest = self.compared_windows(context, view)[0]
                     _require_few_background_jets(pair, lowest)
-                    _require_few_overlaps(pair, lowest)
+                    if pair.background.is_of_mixed_events():
+                        require_few_overlaps(pair.composition.measured.within(*lowest), pair.target, pair.embedded)
                 if self.balances_pt(context.views) or not self.subtracts_background():
                     _require_a_good_fit(pair)
 
@@ -244,10 +245,14 @@ def _require_few_background_jets(pair: Pair, window: Range) -> None:
     def works(window: Range, leading_pt: float) -> bool:
         return composition.share_with_cuts(window, leading_pt) <= _ADVISED_COMBINATORIAL
 
+    def leaves_overlaps(leading_pt: float) -> bool:
+        jets = composition.measured.within(*window)
+        return pair.background.is_of_mixed_events() and _has_overlaps(jets.select(jets.leading_pt >= leading_pt))
+
     # Both searches end, since a range or a cut that leaves no jets has a share of 0.
     least = max(int(low) + 1, int(_MOST_PT_OF_OVERLAPS))
     lowest = next(start for start in count(least) if works((start, high + start - low), 0))
-    leading = next(cut for cut in count(1) if works(window, cut) and not _has_overlaps(pair, window, cut))
+    leading = next(cut for cut in count(1) if works(window, cut) and not leaves_overlaps(cut))
     raise InputError(
         f"{share:.0%} of the jets of '{pair.target}' from {low:g} GeV are combinatorial or otherwise the background's, "
         f"which is too many to compare it with '{pair.embedded}'. Start at {lowest} GeV, or give the view "
@@ -255,24 +260,18 @@ def _require_few_background_jets(pair: Pair, window: Range) -> None:
     )
 
 
-def _has_overlaps(pair: Pair, window: Range, leading_pt: float) -> bool:
-    """Return whether too many of the jets with at least this leading track could be made of several minijets.
-
-    The pool's jets, which stand for the background of a tagged view, do hold those.
-    """
-    if not pair.background.is_of_mixed_events():
-        return False
-    jets = pair.composition.measured.within(*window)
-    jets = jets.select(jets.leading_pt >= leading_pt)
+def _has_overlaps(jets: JetColumns) -> bool:
+    """Return whether too many of these measured jets could be made of several minijets."""
     is_soft = (jets.pt < _MOST_PT_OF_OVERLAPS) & (jets.leading_pt < LEAST_OWN_PT)
     return bool(jets.weight @ is_soft > _MOST_SOFT_JETS * jets.weight.sum())
 
 
-def _require_few_overlaps(pair: Pair, window: Range) -> None:
-    if _has_overlaps(pair, window, leading_pt=0):
+def require_few_overlaps(jets: JetColumns, measured: str, embedded: str) -> None:
+    """Only mixed events need this. The pool's jets, which stand for the background of a tagged view, hold overlaps."""
+    if _has_overlaps(jets):
         raise InputError(
-            f"under {_MOST_PT_OF_OVERLAPS:g} GeV, many jets of '{pair.target}' are overlaps of minijets from several "
-            f"collisions of nucleons, which neither '{pair.embedded}' nor mixed events hold. Start at "
+            f"under {_MOST_PT_OF_OVERLAPS:g} GeV, many jets of '{measured}' are overlaps of minijets from several "
+            f"collisions of nucleons, which neither '{embedded}' nor mixed events hold. Start at "
             f"{_MOST_PT_OF_OVERLAPS:g} GeV, or give the view 'leading_track: {LEAST_OWN_PT:g}'"
         )
 

@@ -13,19 +13,20 @@ from jqexp.core.pieces import Choice, Pieces, subsets
 from jqexp.core.plugins import chosen_from, error_at
 from jqexp.core.work import Work
 from jqexp.corrections.base import Correction
-from jqexp.corrections.composition import Composition
+from jqexp.corrections.composition import Composition, stored_columns
 from jqexp.corrections.counted import Counted, lowest_clean_pt
 from jqexp.corrections.errors.closure import ClosureTest
 from jqexp.corrections.errors.driver import Wanted
 from jqexp.corrections.errors.independence import require_one_prior, share_events
 from jqexp.corrections.errors.unfolding import Recipe, Unfolding
+from jqexp.corrections.fitted_factor import JetColumns
 from jqexp.corrections.problem import Problem, Source, Target
 from jqexp.observables.base import Observable
 from jqexp.reconstruction.views import View, is_found_in_detector, tag_of
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.studies.base import Context, JetCounter, Need
 from jqexp.studies.class_views import view_of
-from jqexp.studies.like_classes import ComparingStudy, background_jets, mixed_need, own_pieces
+from jqexp.studies.like_classes import ComparingStudy, background_jets, mixed_need, own_pieces, require_few_overlaps
 from jqexp.studies.released import Seen
 
 _REVIEWED_BEYOND = 2.0
@@ -108,6 +109,7 @@ class CorrectableStudy(ComparingStudy):
             for name in self.classes:
                 self._require_jets(context, name, view)
                 self._require_independence(context, name, view)
+                self._require_few_overlaps(context, name, view)
             responses = {self.correct.response_of(name): self._response(context, name, view) for name in self.classes}
             if self.correct.unbinned and len(responses) > 1:
                 require_one_prior(responses, context)
@@ -204,6 +206,18 @@ class CorrectableStudy(ComparingStudy):
     def _response(self, context: Context, name: str, view: str) -> Source:
         assert self.correct
         return self._simulation(context, self.correct.response_of(name), name, view)
+
+    def _require_few_overlaps(self, context: Context, name: str, view: str) -> None:
+        """Look at the measured jets that are unfolded, and that have the pT of the lowest window."""
+        assert self.correct
+        own = view_of(view, name)
+        if tag_of(own, context.views) or not self._lacks_background(name, own, context.is_embedded, context.views):
+            return
+        (measured,) = context.pieces(name, own)
+        lowest = self.compared_windows(context, view)[0]
+        jets = JetColumns.concatenate([part.load().within(*lowest) for part in stored_columns(context, measured)])
+        counted = self._detector_pt(context, name, view) or lowest
+        require_few_overlaps(jets.within(*counted), name, self.correct.response_of(name))
 
     def _require_jets(self, context: Context, name: str, view: str) -> None:
         data = self._data(context, name, view)
