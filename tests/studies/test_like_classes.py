@@ -1,5 +1,7 @@
 """Measured jets against the same jets embedded: no study may find a difference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import minimum_bias
@@ -60,6 +62,15 @@ def test_the_errors_of_the_auc_cover_a_half_and_are_no_wider_than_its_scatter():
         pulls.append(pull(comparison.performance(Girth()(comparison.jets)).auc.estimate(), 0.5))
     assert abs(np.mean(pulls)) < 0.55
     assert 0.65 < np.std(pulls) < 1.35
+
+
+def test_the_jets_above_a_window_fix_the_slope_of_the_hard_ones(context):
+    """Within a narrow window, a steeper spectrum of hard jets looks like more combinatorial ones."""
+    window = (24, 30)
+    truncated = replace(context, stored={key: jets.select(jets.pt < window[1]) for key, jets in context.stored.items()})
+    whole, without = (run(study(pt=window, replicas=200), each).curves[0].auc for each in (context, truncated))
+    assert abs(pull(whole, 0.5)) < 3
+    assert whole.stat < 0.85 * without.stat
 
 
 def test_a_steeper_spectrum_is_balanced_before_the_embedding():

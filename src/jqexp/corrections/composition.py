@@ -20,8 +20,9 @@ from jqexp.results.base import Estimate
 from jqexp.statistics.bootstrap import Bootstrap
 from jqexp.statistics.refit import Refit
 
-# The fit reaches this factor below a window, from where most of its jets have moved up.
-_REACH_BELOW = 1.5
+# The fit reaches this factor beyond a window. Most of its jets have moved up from below. Above it the background's jets
+# are few, so the slope of the hard jets' spectrum cannot be mistaken for theirs.
+_REACH = 1.5
 # The pool's jets stand for the uncorrelated ones to within this share. They lack those above the embedding's veto, and
 # their events have no tag of their own.
 _UNCORRELATED_ERROR = 0.3
@@ -119,7 +120,7 @@ class Composition:
         window: Range,
         bootstrap: Bootstrap,
     ) -> "Composition":
-        """Fit the jets in and below this window. The first two sets of pieces hold only their events' own jets."""
+        """Fit the jets in and around this window. The first two sets of pieces hold only their events' own jets."""
         columns = [stored_columns(context, pieces) for pieces in (measured, embedded, background.pieces)]
         call = columns, window, bootstrap, background.known_to
         (composition,) = context.map(_composed, [call], "fitting embedded to measured jets")
@@ -167,12 +168,12 @@ class Composition:
 def _composed(
     columns: Sequence[Sequence[Handle[JetColumns]]], window: Range, bootstrap: Bootstrap, known_to: float | None
 ) -> Composition:
-    """The jets above the window are kept too, since a refusal looks there for a window that works."""
-    low = window[0] / _REACH_BELOW
+    """All jets above the fit are kept too, since a refusal looks there for a window that works."""
+    low = window[0] / _REACH
     measured, embedded, background = (
         JetColumns.concatenate([part.load() for part in parts]).within(low, np.inf) for parts in columns
     )
-    fitted = low, window[1]
+    fitted = low, window[1] * _REACH
     fit = fit_embedding(
         measured.within(*fitted), embedded.within(*fitted), background.within(*fitted), bootstrap, known_to
     )
