@@ -31,6 +31,8 @@ JEWEL = Path(__file__).parents[2] / "shared/data"
 SIZES = Sizes(pbpb_files=5, pool_files=1, pp_files=0, events_in_a_pthat_bin=4000)
 # The rate, v2 at 3 GeV, and the logarithmic energy loss.
 CONDITIONS = [(rate, flow, loss) for loss, flow, rate in product((0, 0.2), (0, 0.06, 0.15), (0.2, 0.4, 0.7, 1.0))]
+# They give about 90 pulls, and so the mean of those to 0.1.
+RUNS = 2 * len(CONDITIONS)
 CLASSIFIERS = ["girth", "leading_particle", "pfn"]
 MOST_COMBINATORIAL = 0.25
 # A window ends at this many times its start.
@@ -126,7 +128,8 @@ def with_quenching(seed):
 
 
 if __name__ == "__main__":
-    runs, first_seed = map(int, [*sys.argv[1:], *[len(CONDITIONS), 1][len(sys.argv) - 1 :]])
+    runs = int(sys.argv[1]) if sys.argv[1:] else RUNS
+    first_seed = int(sys.argv[2]) if sys.argv[2:] else 1
     print(f"AUCs and their pulls, of {', '.join(CLASSIFIERS)}")
     without_quenching(runs, first_seed)
     with_quenching(first_seed)
