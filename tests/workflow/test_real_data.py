@@ -182,7 +182,9 @@ def on_data(toy_run):
     overrides |= {
         "data_dir": str(toy_run),
         "defaults.replicas": 50,
-        "defaults.pt": [28, 60],
+        "defaults.pt": [23, 60],
+        "samples.pbpb.files": "pbpb/0*.root",
+        "samples.pp.files": "pp/0[01].root",
         "studies.loss.views": "constituent",
     }
     overrides["studies.loss.classifiers"] = [{"type": "efp_linear", "degree": 1}]
