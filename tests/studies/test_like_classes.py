@@ -9,6 +9,7 @@ from support import minimum_bias
 from jqexp import InputError
 from jqexp.core.plugins import make_plugin
 from jqexp.observables.shapes import Girth
+from jqexp.reconstruction.ownership import is_without_hard_track
 from jqexp.statistics.roc import Ranking
 from jqexp.studies.discovery import Discovery
 
@@ -34,10 +35,13 @@ def context():
     return minimum_bias.context(1, events=100_000, power=4.6, busier=3.0)
 
 
+def has_no_core(jets):
+    """Only a combinatorial jet of the toy has none."""
+    return jets.particles.pt[jets.particles.offsets[:-1]] < 0.01
+
+
 def true_share(context, window=WINDOW):
-    """Only a combinatorial jet of the toy has no core."""
-    jets = context.jets("aa", "reco", window)
-    return np.mean(jets.particles.pt[jets.particles.offsets[:-1]] < 0.01)
+    return np.mean(has_no_core(context.jets("aa", "reco", window)))
 
 
 def test_the_stored_jets_of_this_toy_do_differ(context):
@@ -47,11 +51,28 @@ def test_the_stored_jets_of_this_toy_do_differ(context):
 
 
 @pytest.mark.parametrize("classes", [["aa", "pp"], ["pp", "aa"]])
-def test_the_share_is_measured_although_the_mixed_events_overshoot(context, classes):
+def test_the_share_is_measured_although_the_mixed_events_overshoot(classes):
+    context = minimum_bias.context(1, events=150_000, power=4.6, busier=3.0)
     (found,) = study(classes=classes).combinatorial_jets(context)
     assert found.sample == "aa" and found.is_normalised and not found.is_subtracted
     assert 0.15 < true_share(context) < 0.35
     assert abs(found.share.value - true_share(context)) < 3 * np.hypot(found.share.stat, found.share.syst) < 0.06
+
+
+def test_the_share_is_right_in_a_tail_where_the_mixed_events_overshoot_most():
+    """Real events have a higher rho than their mixed ones, which shifts the combinatorial jets down."""
+    tail = (36, 60)
+    found, true = [], []
+    for seed in range(20):
+        context = minimum_bias.context(seed, events=100_000)
+        mixed = context.stored["aa", "reco (mixed)"]
+        context.stored["aa", "reco (mixed)"] = replace(mixed, weight=np.exp(0.05 * (mixed.pt - 18)))
+        found += [each.share.value for each in study(pt=tail, replicas=20).combinatorial_jets(context)]
+        # Up here some of the toy's fluctuations have a hard track, with which no jet counts as combinatorial.
+        jets = context.jets("aa", "reco", tail)
+        true.append(np.mean(has_no_core(jets) & is_without_hard_track(jets)))
+    # That is twice the noise of the mean.
+    assert np.mean(found) == pytest.approx(np.mean(true), rel=0.13)
 
 
 def test_the_errors_of_the_auc_cover_a_half_and_are_no_wider_than_its_scatter():
@@ -146,7 +167,7 @@ def test_too_many_are_refused_with_cuts_that_work(context):
     assert true_share(context, (start, start + 12)) == pytest.approx(0.25, abs=0.07)
     jets = context.jets("aa", "reco", (18, 30))
     passing = jets.select(jets.particles.max(jets.particles.pt) >= leading)
-    assert np.mean(passing.particles.pt[passing.particles.offsets[:-1]] < 0.01) < 0.27
+    assert np.mean(has_no_core(passing)) < 0.27
 
 
 @pytest.mark.parametrize("toy", [{"softest": 45.0}, {"busier": 60.0}], ids=["no soft jets", "another background"])

@@ -23,6 +23,9 @@ from jqexp.statistics.refit import Refit
 # The fit reaches this factor beyond a window. Most of its jets have moved up from below. Above it the background's jets
 # are few, so the slope of the hard jets' spectrum cannot be mistaken for theirs.
 _REACH = 1.5
+# If the window holds background jets, the fit reaches this factor below it. A shorter control region does not show how
+# their factor falls with pT, and leaves the window too many.
+_REACH_OF_CONTROL = 2.0
 # The pool's jets stand for the uncorrelated ones to within this share. They lack those above the embedding's veto, and
 # their events have no tag of their own.
 _UNCORRELATED_ERROR = 0.3
@@ -169,11 +172,13 @@ def _composed(
     columns: Sequence[Sequence[Handle[JetColumns]]], window: Range, bootstrap: Bootstrap, known_to: float | None
 ) -> Composition:
     """All jets above the fit are kept too, since a refusal looks there for a window that works."""
-    low = window[0] / _REACH
+    kept = window[0] / _REACH_OF_CONTROL, np.inf
     measured, embedded, background = (
-        JetColumns.concatenate([part.load() for part in parts]).within(low, np.inf) for parts in columns
+        JetColumns.concatenate([part.load().within(*kept) for part in parts]) for parts in columns
     )
-    fitted = low, window[1] * _REACH
+    has_control_region = known_to is None and len(background.within(*window)) > 0
+    reach_below = _REACH_OF_CONTROL if has_control_region else _REACH
+    fitted = window[0] / reach_below, window[1] * _REACH
     fit = fit_embedding(
         measured.within(*fitted), embedded.within(*fitted), background.within(*fitted), bootstrap, known_to
     )

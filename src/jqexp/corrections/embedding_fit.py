@@ -1,14 +1,15 @@
 """The fit that describes measured jets as embedded jets plus background jets.
 
-    measured = embedded x exp(f(pT before the embedding) + h(rho)) + background x c (pT / pivot)^b
+    measured = embedded x exp(f(pT before the embedding) + h(rho)) + background x c exp(b (pT / pivot - 1))
 
 f is a spline in log pT. It gives the embedded jets the measured spectrum *before* the background moves it, and so the
 same admixture of background at each measured pT. h is a parabola, since jets are found in busier events than the
 average one. Both follow from the measured spectra in pT and in rho.
 
 The background jets are those of mixed events. Real events have fewer of them, since hard jets take up area and raise
-rho. As in arXiv:1702.01108, c and b therefore follow from a control region alone, where nearly only combinatorial jets
-lie: low pT, and a soft leading track. The embedded jets say how many hard ones are among them.
+rho. A higher rho shifts their nearly Gaussian tail down, which is a factor that falls exponentially with pT. As in
+arXiv:1702.01108, c and b follow from a control region alone, where nearly only combinatorial jets lie: low pT, and a
+soft leading track. The embedded jets say how many hard ones are among them.
 
 Spectra are compared by their moments, the weighted sums of smooth functions, so that no bin can be empty.
 """
@@ -36,7 +37,7 @@ from jqexp.statistics.logistic import Splines
 _KNOT_DISTANCE = 0.2
 # Of log c and of b. In events that are crowded with jets, c is a half and b is -0.5.
 _SCALE_WIDTH = np.log(2)
-_POWER_WIDTH = 1.0
+_SLOPE_WIDTH = 1.0
 # The control region holds this share of the background jets, those with the softest leading tracks. A tighter one,
 # with fewer hard jets, checks it.
 _CONTROL_SHARE = 0.5
@@ -122,7 +123,7 @@ class _Equations:
 
     @cached_property
     def precision(self) -> Floats:
-        of_background = np.diag([_SCALE_WIDTH**-2, _POWER_WIDTH**-2])
+        of_background = np.diag([_SCALE_WIDTH**-2, _SLOPE_WIDTH**-2])
         return scipy.linalg.block_diag(self.embedded_terms.precision(), of_background)
 
     def weights(self, parameters: Floats) -> Floats:
@@ -228,7 +229,7 @@ def _disagreement(equations: _Equations, parameters: Floats, steps: Floats, boot
     noise = np.var(replicas + steps @ (weights @ equations.terms))
     excess = np.sign(surplus) * np.sqrt(max(surplus**2 - noise, 0))
     log_factor = -excess / weights[-len(equations.background) :].sum()
-    log_scale, power = parameters[-2:]
+    log_scale, slope = parameters[-2:]
     return (
-        replace(equations, control_share=None, centre=(log_scale + log_factor, power)).solved(parameters) - parameters
+        replace(equations, control_share=None, centre=(log_scale + log_factor, slope)).solved(parameters) - parameters
     )

@@ -122,7 +122,7 @@ class BackgroundTerms:
     pivot: float
 
     def __call__(self, jets: JetColumns) -> Floats:
-        return np.column_stack([np.ones(len(jets)), np.log(jets.pt / self.pivot)])
+        return np.column_stack([np.ones(len(jets)), jets.pt / self.pivot - 1])
 
 
 @dataclass(frozen=True)
